@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint docs
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'onwing needs Python 3.11 or later: make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/onwing demo
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# mypy cannot follow setuptools' package-dir mapping, so it reads a folder of links that mirrors it.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf .mypy_links && mkdir -p .mypy_links/onwing
+	cd .mypy_links/onwing && ln -s ../../src/onwing/* ../../assets ../../pipelines ../../resources .
+	$(BIN)/mypy --package onwing
+
+docs: install
+	$(BIN)/python -m onwing.tables.dictionary > docs/tables.md

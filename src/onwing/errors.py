@@ -1,0 +1,31 @@
+"""Errors whose message is written for the user, and shown without a traceback."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onwing.store.manifest import Verdict
+
+
+class OnwingError(Exception):
+    """Something that the user can put right."""
+
+
+class SettingsError(OnwingError):
+    """``fleet.toml`` is missing or wrong."""
+
+
+class InputError(OnwingError):
+    """An input file cannot be read, or can be read in more than one way."""
+
+
+class StoreError(OnwingError):
+    """A stored table is missing, damaged, out of date or from a later release."""
+
+
+class GateError(OnwingError):
+    """A stage's output did not meet its expectations, and was not published."""
+
+    def __init__(self, stage: str, verdicts: "list[Verdict]") -> None:
+        lines = [verdict.describe() for verdict in verdicts if not verdict.passed]
+        super().__init__("\n".join([f"Stage {stage} failed its gate, and published nothing.", *lines]))
+        self.verdicts = verdicts

@@ -1,0 +1,1 @@
+"""Gates: Great Expectations judges a profile that DuckDB takes of every row."""

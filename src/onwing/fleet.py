@@ -1,0 +1,110 @@
+"""A fleet: a folder with ``fleet.toml``, the store, Dagster's history and ``report.html``."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from onwing.errors import SettingsError, StoreError
+from onwing.settings import Settings, load_settings
+from onwing.stages.graph import STAGES
+from onwing.store.slot import Slot
+from onwing.store.snapshot import Snapshot
+from onwing.tables import TABLES
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """A fleet's settings and published tables.
+
+    Attributes
+    ----------
+    as_of : use only what was known at this time, and keep the results beside the current ones.
+    quick : do one repeat of cross-validation. The forecasts are the same.
+    """
+
+    folder: Path
+    settings: Settings
+    as_of: datetime | None = None
+    quick: bool = False
+
+    @classmethod
+    def open(cls, folder: str | Path, as_of: str | None = None, quick: bool = False) -> Self:
+        """Read a fleet's settings. ``as_of`` is an ISO time, in the fleet's zone unless it has an offset."""
+        folder = Path(folder).absolute()
+        settings = load_settings(folder)
+        return cls(folder, settings, _moment(as_of, settings) if as_of else None, quick)
+
+    @property
+    def output(self) -> Path:
+        """The folder that holds the store and the report."""
+        if self.as_of is None:
+            return self.folder
+        return self.folder / "as-of" / f"{self.as_of.replace(tzinfo=None).isoformat().replace(':', '')}Z"
+
+    @property
+    def report(self) -> Path:
+        return self.output / "report.html"
+
+    def slot(self, stage: str, system: str | None = None) -> Slot:
+        return Slot(self.output / "store", stage, system if STAGES[stage].per_system else None)
+
+    def systems(self) -> list[str]:
+        """Return the systems that the published star schema names."""
+        manifest = self.slot("star").manifest()
+        return manifest.facts["systems"] if manifest else []
+
+    def find_system(self, name: str) -> str:
+        """Return a system's own spelling, given its name in any letter case."""
+        for system in self.systems():
+            if system.upper() == name.upper():
+                return system
+        raise StoreError(
+            f"There is no system {name!r}. The records name: {', '.join(self.systems()) or 'none'}."
+        )
+
+    def snapshots(self, table: str, system: str | None = None) -> Iterator[Snapshot]:
+        """Yield the last good results that hold a table: one for each system, or the fleet's one."""
+        if table not in TABLES:
+            close = difflib.get_close_matches(table, TABLES, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The tables are: {', '.join(TABLES)}."
+            raise StoreError(f"There is no table {table!r}. {hint}")
+        stage = TABLES[table].stage
+        slots = [self.slot(stage, name) for name in self.partitions(stage, system)]
+        published = [(slot, manifest) for slot in slots if (manifest := slot.manifest())]
+        if not published and (slots or not self.slot("star").manifest()):
+            raise StoreError(f"The table {table!r} has not been published yet; `onwing run` makes it.")
+        for slot, manifest in published:
+            snapshot = Snapshot()
+            snapshot.include(slot, manifest, manifest.tables)
+            yield snapshot
+
+    def partitions(self, stage: str, system: str | None = None) -> list[str] | list[None]:
+        """Return the systems that a stage runs for, or ``[None]`` if it runs once for the fleet."""
+        if not STAGES[stage].per_system:
+            return [None]
+        return self.systems() if system is None else [self.find_system(system)]
+
+    def table(self, name: str, system: str | None = None) -> pl.DataFrame:
+        """Read a published table whole, as it is stored."""
+        frames = [snapshot.read(name) for snapshot in self.snapshots(name, system)]
+        return pl.concat([TABLES[name].empty(), *frames], how="diagonal_relaxed")
+
+
+def _moment(text: str, settings: Settings) -> datetime:
+    if not settings.has_calendar:
+        raise SettingsError("--as-of needs real times, and C-MAPSS has only cycle numbers.")
+    try:
+        moment = datetime.fromisoformat(text)
+        return (
+            moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(settings.source.timezone))
+        ).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise SettingsError(
+            f"--as-of {text!r} is not a time such as 2026-03-01 or 2026-03-01T06:00."
+        ) from None

@@ -1,0 +1,199 @@
+"""A fleet's settings: ``fleet.toml`` as one typed, frozen object that rejects unknown keys."""
+
+import difflib
+import re
+import tomllib
+import zoneinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from onwing.errors import SettingsError
+
+SETTINGS_FILE = "fleet.toml"
+WHOLE_FLIGHT = "flight"
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+Span = Annotated[int, Field(ge=1, le=10_000, strict=True)]
+Horizon = Annotated[int, Field(ge=1, le=100_000, strict=True)]
+
+
+def microseconds(duration: str) -> int:
+    """Return the length of a duration such as ``30s``, ``5m``, ``1h`` or ``3d``."""
+    match = re.fullmatch(r"([1-9]\d{0,5})([smhd])", duration)
+    if not match:
+        raise ValueError(f"{duration!r} is not a duration such as '30s', '5m', '1h' or '3d'")
+    return int(match[1]) * _SECONDS[match[2]] * 1_000_000
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key, cls.model_fields, n=1)
+                hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(cls.model_fields)}"
+                raise ValueError(f"unknown key {key!r}; {hint}")
+        return given
+
+
+class TableSource(Section):
+    """Where one input table is: a file or a folder, and any columns named otherwise there."""
+
+    path: str
+    columns: dict[str, str] = {}
+
+
+class CmapssSource(Section):
+    train: str
+    test: str | None = None
+    remaining_life: str | None = None
+
+
+class Source(Section):
+    timezone: str = "UTC"
+    date_order: Literal["day-first", "month-first"] | None = None
+    decimal: Literal[".", ","] | None = None
+    max_rejected_share: float = Field(default=0.01, ge=0, le=1)
+    flights: TableSource | None = None
+    readings: TableSource | None = None
+    failures: TableSource | None = None
+    removals: TableSource | None = None
+    messages: TableSource | None = None
+    aircraft: TableSource | None = None
+    truth: TableSource | None = None
+    cmapss: CmapssSource | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        if name != "UTC" and name not in zoneinfo.available_timezones():
+            raise ValueError(f"{name!r} is not a time zone such as 'UTC' or 'Europe/Paris'")
+        return name
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.cmapss and self.tables:
+            raise ValueError("give either [source.cmapss] or input tables, not both")
+        if not self.cmapss and not (self.flights and self.readings):
+            raise ValueError("[source.flights] and [source.readings] each need a path")
+        return self
+
+    @property
+    def tables(self) -> dict[str, TableSource]:
+        return {name: value for name, value in self if isinstance(value, TableSource)}
+
+
+class Sensors(Section):
+    sentinels: tuple[float, ...] = (-9999.0,)
+    required: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+
+class Parts(Section):
+    start_new: bool = False
+    repair_window: str = "3d"
+
+    @field_validator("repair_window")
+    @classmethod
+    def _duration(cls, text: str) -> str:
+        microseconds(text)
+        return text
+
+
+class Moments(Section):
+    resolutions: tuple[str, ...] = ("5m", "15m", "1h", WHOLE_FLIGHT)
+    trailing: tuple[Annotated[Span, Field(ge=2)], ...] = (5, 20)
+
+    @field_validator("resolutions")
+    @classmethod
+    def _finest_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return (*sorted(set(names) - {WHOLE_FLIGHT}, key=lambda n: (microseconds(n), n)), WHOLE_FLIGHT)
+
+    @field_validator("trailing")
+    @classmethod
+    def _ascending(cls, spans: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(spans)))
+
+
+class Features(Section):
+    code_windows: tuple[Span, ...] = (1, 5, 20)
+    max_codes: int = Field(default=200, ge=0)
+
+
+class Labels(Section):
+    horizons: tuple[Horizon, ...] = Field(default=(20, 50), min_length=1)
+
+    @field_validator("horizons")
+    @classmethod
+    def _ascending(cls, horizons: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(horizons)))
+
+
+class Training(Section):
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    folds: int = Field(default=10, ge=3)
+    confidence: float = Field(default=0.9, gt=0, lt=1)
+    max_leaves: int = Field(default=32, ge=2, le=256)
+    max_inputs: int = Field(default=48, ge=1)
+
+
+class Evaluation(Section):
+    repeats: int = Field(default=10, ge=1, le=100)
+
+
+class Schedule(Section):
+    cron: str = "0 2 * * *"
+
+
+class Settings(Section):
+    """Everything in ``fleet.toml``. ``docs/settings.md`` describes each key."""
+
+    format: Literal[1] = 1
+    name: str = "fleet"
+    simulated: bool = False
+    usage_unit: Literal["hours", "cycles"] = "hours"
+    source: Source
+    sensors: Sensors = Sensors()
+    parts: Parts = Parts()
+    moments: Moments = Moments()
+    features: Features = Features()
+    labels: Labels = Labels()
+    training: Training = Training()
+    evaluation: Evaluation = Evaluation()
+    schedule: Schedule = Schedule()
+
+    @property
+    def has_calendar(self) -> bool:
+        """Whether times are real. C-MAPSS has only cycle numbers, so its times are made up."""
+        return self.source.cmapss is None
+
+
+def load_settings(folder: Path) -> Settings:
+    path = folder / SETTINGS_FILE
+    if not path.is_file():
+        raise SettingsError(
+            f"{path} does not exist. Create a fleet with `onwing init SOURCE DIR` or `onwing demo`."
+        )
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
+    except ValidationError as error:
+        problems = [
+            f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg'].removeprefix('Value error, ')}"
+            for e in error.errors()
+        ]
+        raise SettingsError(f"{path}: " + "; ".join(problems)) from None

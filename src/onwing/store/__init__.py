@@ -1,0 +1,1 @@
+"""Immutable Parquet shards, published by replacing a small manifest atomically."""

@@ -1,0 +1,79 @@
+"""The records that say what a stage published, and what its gate found."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+STORE_FORMAT = 1
+
+
+def fingerprint(*parts: Any) -> str:
+    """Return a short hash of anything that can be written as JSON."""
+    return hashlib.sha256(to_json(parts, inf_nan_mode="strings")).hexdigest()[:24]
+
+
+class Shard(BaseModel):
+    """One Parquet file, named after its content. ``origin`` fingerprints what it was made from."""
+
+    file: str
+    rows: int
+    size: int
+    origin: str = ""
+    facts: dict[str, Any] = {}
+
+
+class Verdict(BaseModel):
+    """One expectation, as judged. ``samples`` holds a few of the rows that break it."""
+
+    table: str
+    expectation: str
+    passed: bool
+    observed: float | None
+    finding: str = ""
+    samples: list[dict[str, str | None]] = []
+
+    def describe(self) -> str:
+        rows = [
+            "    " + ", ".join(f"{name}={value}" for name, value in row.items() if value)
+            for row in self.samples
+        ]
+        return "\n".join(
+            [f"  table {self.table}: expected that {self.expectation}, but {self.finding}", *rows]
+        )
+
+
+class Manifest(BaseModel):
+    """What one stage last published, for the fleet or for one system.
+
+    ``recipe`` fingerprints its code, settings and upstream tables: while that still holds, the
+    output is current. ``variant`` tells apart outputs that are all current but may be worth
+    redoing, such as an extract of files that have changed since, or a quick evaluation.
+    """
+
+    format: int = STORE_FORMAT
+    recipe: str
+    variant: str
+    published_at: datetime
+    tables: dict[str, list[Shard]]
+    facts: dict[str, Any]
+    verdicts: list[Verdict]
+
+    def digest(self, tables: Iterable[str]) -> str:
+        """Fingerprint some tables' content alone, so that rebuilding the same rows disturbs nothing."""
+        return fingerprint([[shard.file for shard in self.tables[name]] for name in tables], self.facts)
+
+    def rows(self, table: str) -> int:
+        return sum(shard.rows for shard in self.tables[table])
+
+
+class Failure(BaseModel):
+    """Why a stage's last attempt published nothing."""
+
+    format: int = STORE_FORMAT
+    failed_at: datetime
+    message: str
+    verdicts: list[Verdict] = []

@@ -1,0 +1,89 @@
+"""One stage's folder in the store: its shards, its manifest and its last failure."""
+
+import hashlib
+import io
+import json
+import re
+from pathlib import Path
+from typing import TypeVar
+
+import polars as pl
+from filelock import BaseFileLock, FileLock
+
+from onwing.errors import StoreError
+from onwing.store.files import replacing, write_text
+from onwing.store.manifest import STORE_FORMAT, Failure, Manifest, Shard, fingerprint
+
+Record = TypeVar("Record", Manifest, Failure)
+
+# Small enough that one aircraft can be fetched from a wide shard without decoding the rest.
+ROW_GROUP_ROWS = 32_768
+
+
+def folder_name(key: str) -> str:
+    """Return a safe, distinct folder name for any text, such as ``../x`` or ``A/C bleed``."""
+    return f"{re.sub(r'[^a-z0-9]+', '_', key.lower())[:40]}-{fingerprint(key)[:10]}"
+
+
+class Slot:
+    def __init__(self, store: Path, stage: str, system: str | None = None) -> None:
+        self.folder = store / stage if system is None else store / "systems" / folder_name(system) / stage
+        self.label = stage if system is None else f"{stage} for system {system!r}"
+
+    def lock(self) -> BaseFileLock:
+        """Return the lock that writers hold. Readers need none."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder.with_suffix(".lock"))
+
+    def manifest(self) -> Manifest | None:
+        return self._load("manifest.json", Manifest)
+
+    def failure(self) -> Failure | None:
+        return self._load("failure.json", Failure)
+
+    def _load(self, name: str, kind: type[Record]) -> Record | None:
+        path = self.folder / name
+        try:
+            record = json.loads(path.read_bytes())
+            if record["format"] > STORE_FORMAT:
+                raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
+            return kind.model_validate(record)
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            raise StoreError(f"{path} is damaged. Delete it, and `onwing run` will rebuild it.") from None
+
+    def is_whole(self, shard: Shard) -> bool:
+        path = self.folder / shard.file
+        return path.is_file() and path.stat().st_size == shard.size
+
+    def damage(self, manifest: Manifest) -> Path | None:
+        """Return the first of a manifest's files that is missing or has changed size."""
+        shards = (shard for shards in manifest.tables.values() for shard in shards)
+        return next((self.folder / shard.file for shard in shards if not self.is_whole(shard)), None)
+
+    def write(self, table: str, frame: pl.DataFrame) -> Shard:
+        """Write a shard. Nothing reads it until a manifest names it."""
+        content = io.BytesIO()
+        frame.rechunk().write_parquet(content, compression="lz4", row_group_size=ROW_GROUP_ROWS)
+        data = content.getbuffer()
+        name = f"{table}-{hashlib.sha256(data).hexdigest()[:24]}.parquet"
+        with replacing(self.folder / name) as aside:
+            aside.write_bytes(data)
+        return Shard(file=name, rows=frame.height, size=len(data))
+
+    def publish(self, manifest: Manifest) -> None:
+        """Replace the manifest. The files of the one before stay, for whoever is reading them."""
+        previous = self.manifest()
+        write_text(self.folder / "manifest.json", manifest.model_dump_json())
+        self.clear_failure()
+        kept = {s.file for m in (previous, manifest) if m for shards in m.tables.values() for s in shards}
+        for path in self.folder.iterdir():
+            if path.suffix in (".parquet", ".tmp") and path.name not in kept:
+                path.unlink()
+
+    def record_failure(self, failure: Failure) -> None:
+        write_text(self.folder / "failure.json", failure.model_dump_json())
+
+    def clear_failure(self) -> None:
+        (self.folder / "failure.json").unlink(missing_ok=True)

@@ -1,0 +1,97 @@
+"""Reading a fixed set of tables, and drafting new ones on top of it."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from onwing import sql
+from onwing.errors import StoreError
+from onwing.store.manifest import Manifest, Shard
+from onwing.store.slot import Slot
+from onwing.tables import TABLES
+
+
+class Snapshot:
+    """Tables as their manifests stood at one moment. Later publishing does not change them."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, tuple[Slot, list[Shard]]] = {}
+        self.facts: dict[str, Any] = {}
+
+    def include(self, slot: Slot, manifest: Manifest, tables: Iterable[str]) -> None:
+        if damaged := slot.damage(manifest):
+            raise StoreError(f"{damaged} is missing or damaged; `onwing run` will rebuild it.")
+        self._tables |= {name: (slot, manifest.tables[name]) for name in tables}
+        self.facts |= manifest.facts
+
+    def shards(self, table: str) -> list[Shard]:
+        return self._tables[table][1]
+
+    def path(self, table: str, shard: Shard) -> Path:
+        return self._tables[table][0].folder / shard.file
+
+    def scan(self, table: str, shard: Shard) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path(table, shard), glob=False, hive_partitioning=False)
+
+    def frames(self, table: str) -> Iterator[pl.DataFrame]:
+        return (self.scan(table, shard).collect() for shard in self.shards(table))
+
+    def head(self, table: str, rows: int = 20) -> pl.DataFrame:
+        shards = self.shards(table)
+        return self.scan(table, shards[0]).head(rows).collect() if shards else TABLES[table].empty()
+
+    def read(self, table: str) -> pl.DataFrame:
+        return pl.concat([TABLES[table].empty(), *self.frames(table)], how="diagonal_relaxed")
+
+    def database(self, *tables: str) -> duckdb.DuckDBPyConnection:
+        """Open an in-memory DuckDB with a view of each table."""
+        database = sql.connect()
+        for table in tables:
+            paths = [sql.text(glob.escape(str(self.path(table, shard)))) for shard in self.shards(table)]
+            if paths:
+                database.execute(
+                    f"CREATE VIEW {table} AS FROM read_parquet([{', '.join(paths)}], "
+                    "union_by_name = true, hive_partitioning = false)"
+                )
+            else:
+                database.register(table, TABLES[table].empty())
+        return database
+
+
+class Draft(Snapshot):
+    """A stage's output while it is being written, beside the upstream tables that it reads."""
+
+    def __init__(self, slot: Slot, tables: list[str], code: str) -> None:
+        super().__init__()
+        self.output: dict[str, list[Shard]] = {name: [] for name in tables}
+        self.output_facts: dict[str, Any] = {}
+        self._slot = slot
+        self._code = code
+        self._tables |= {name: (slot, shards) for name, shards in self.output.items()}
+        self._previous: dict[str, list[tuple[str, Shard]]] = {}
+        manifest = slot.manifest()
+        for table, shards in manifest.tables.items() if manifest else ():
+            for shard in shards:
+                self._previous.setdefault(shard.origin, []).append((table, shard))
+
+    def add(self, table: str, frame: pl.DataFrame, origin: str = "", **facts: Any) -> None:
+        """Write a shard. Give it an ``origin`` for a later run to :meth:`reuse` it by."""
+        shard = self._slot.write(table, TABLES[table].conform(frame))
+        shard.origin, shard.facts = origin and f"{self._code}:{origin}", facts
+        self.output[table].append(shard)
+
+    def previous(self, origin: str) -> list[tuple[str, Shard]]:
+        """Return the published shards with this origin, if this code made them and all are whole."""
+        found = self._previous.get(f"{self._code}:{origin}", [])
+        return found if all(self._slot.is_whole(shard) for _, shard in found) else []
+
+    def reuse(self, origin: str) -> bool:
+        """Keep the published shards with this origin, and say whether there were any."""
+        found = self.previous(origin)
+        for table, shard in found:
+            self.output[table].append(shard)
+        return bool(found)

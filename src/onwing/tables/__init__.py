@@ -1,0 +1,7 @@
+"""Every table, declared once."""
+
+from onwing.tables.fleet import FLEET_TABLES
+from onwing.tables.inputs import INPUT_TABLES
+from onwing.tables.results import RESULT_TABLES
+
+TABLES = {table.name: table for table in (*INPUT_TABLES, *FLEET_TABLES, *RESULT_TABLES)}

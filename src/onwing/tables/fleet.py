@@ -1,0 +1,168 @@
+"""The star schema, moments and features: computed once for the whole fleet."""
+
+from onwing.tables.inputs import CODE, END, HELD_OUT, REASON, RUN_TO_FAILURE, SERIAL, START, WHEN
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, POSITION, SENSOR, SYSTEM, Column, Table
+
+_EVENT_FLIGHT = (
+    Column("flight_id", "text", "The last flight that started before it", nullable=True),
+    Column("sequence", "integer", "That flight's sequence; 0 before the first flight", low=0),
+)
+_EVENT_REFERENCES = {"aircraft_id": "aircraft", "flight_id": "flights", "system": "systems"}
+
+FLEET_TABLES = (
+    Table(
+        "flights",
+        "star",
+        "one flight (dimension)",
+        (
+            AIRCRAFT_ID,
+            FLIGHT_ID,
+            START,
+            END,
+            Column("usage", "number", "The aircraft's total hours or cycles at the flight's end", low=0),
+            Column("sequence", "integer", "1 for the aircraft's first flight, and so on", low=1),
+            Column("date", "date", "The UTC date of its start"),
+        ),
+        key=("flight_id",),
+        references={"aircraft_id": "aircraft", "date": "dates"},
+    ),
+    Table(
+        "aircraft",
+        "star",
+        "one aircraft (dimension)",
+        (AIRCRAFT_ID, HELD_OUT, RUN_TO_FAILURE),
+        key=("aircraft_id",),
+        others="`attribute:NAME` for each attribute",
+    ),
+    Table(
+        "systems",
+        "star",
+        "one position of one system (dimension)",
+        (SYSTEM, POSITION),
+        key=("system", "position"),
+        may_be_empty=True,
+    ),
+    Table(
+        "sensors",
+        "star",
+        "one sensor (dimension)",
+        (
+            SENSOR,
+            Column("valid", "integer", "Its valid values within flights", low=0),
+            Column("invalid", "integer", "NaN, infinite, sentinel and unreadable values left out", low=0),
+        ),
+        key=("sensor",),
+    ),
+    Table(
+        "dates",
+        "star",
+        "one UTC day from the first flight to the last (dimension)",
+        (
+            Column("date", "date", "The day"),
+            Column("year", "integer", "Its year"),
+            Column("month", "integer", "Its month", low=1, high=12),
+            Column("weekday", "integer", "1 for Monday", low=1, high=7),
+        ),
+        key=("date",),
+    ),
+    Table(
+        "readings",
+        "star",
+        "one aircraft's readings at one time within a flight (fact)",
+        (AIRCRAFT_ID, FLIGHT_ID, WHEN),
+        references={"flight_id": "flights"},
+        others="one per sensor: null unless valid",
+    ),
+    Table(
+        "failures",
+        "star",
+        "one failure (fact)",
+        (
+            AIRCRAFT_ID,
+            SYSTEM,
+            POSITION,
+            WHEN,
+            *_EVENT_FLIGHT,
+            SERIAL,
+            Column("repair_sequence", "integer", "The sequence of its repair, or its own", low=0),
+        ),
+        key=("aircraft_id", "system", "position", "time", "serial"),
+        references=_EVENT_REFERENCES,
+        may_be_empty=True,
+    ),
+    Table(
+        "removals",
+        "star",
+        "one removal (fact)",
+        (
+            AIRCRAFT_ID,
+            SYSTEM,
+            POSITION,
+            WHEN,
+            *_EVENT_FLIGHT,
+            SERIAL,
+            REASON,
+            Column("is_repair", "boolean", "Whether it is a failure's repair"),
+        ),
+        references=_EVENT_REFERENCES,
+        may_be_empty=True,
+    ),
+    Table(
+        "messages",
+        "star",
+        "one fault message (fact)",
+        (
+            AIRCRAFT_ID,
+            WHEN,
+            CODE,
+            Column("flight_id", "text", "The first flight by whose end it was known", nullable=True),
+        ),
+        references={"aircraft_id": "aircraft", "flight_id": "flights"},
+        may_be_empty=True,
+    ),
+    Table(
+        "moments",
+        "moments",
+        "one window of one flight at one resolution; exported with one row per sensor",
+        (
+            AIRCRAFT_ID,
+            FLIGHT_ID,
+            Column("resolution", "text", "Such as `5m`, `flight`, or `5 flights` for a trailing window"),
+            Column("window_start", "time", "When the window begins"),
+        ),
+        key=("flight_id", "resolution", "window_start"),
+        references={"flight_id": "flights"},
+        rules={
+            "no variance is negative": "least(*COLUMNS('^variance:')) < 0",
+            "every mean and variance is finite": "greatest(*COLUMNS('^(mean|variance):')) >= 'inf'::DOUBLE",
+        },
+        others="`count:SENSOR`, `mean:SENSOR` and `variance:SENSOR`; exported without `:SENSOR`",
+    ),
+    Table(
+        "features",
+        "features",
+        "one flight: what was known at its end",
+        (AIRCRAFT_ID, FLIGHT_ID),
+        key=("flight_id",),
+        references={"flight_id": "flights"},
+        rules={"every feature is finite or null": "greatest(*COLUMNS(' ')) >= 'inf'::DOUBLE"},
+        others="one per feature",
+    ),
+    Table(
+        "feature_catalog",
+        "features",
+        "one column of `features`",
+        (
+            Column("feature", "text", "The column's name"),
+            Column("kind", "text", "mean, variance, spread, peak, age, renewal, code or attribute"),
+            Column("sensor", "text", "The sensor behind it", nullable=True),
+            Column(
+                "window", "text", "Its window in words; a mean and a variance pair up by it", nullable=True
+            ),
+            Column("span", "integer", "How many flights it looks at", low=1),
+            Column("system", "text", "The system whose part it describes", nullable=True),
+            Column("position", "text", "That part's position", nullable=True),
+        ),
+        key=("feature",),
+    ),
+)

@@ -1,0 +1,138 @@
+"""The tables that ``extract`` publishes: the input, typed."""
+
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SENSOR, SYSTEM, Column, Table
+
+START = Column("start", "time", "When the flight began")
+END = Column("end", "time", "When the flight ended")
+WHEN = Column("time", "time", "When it happened")
+SERIAL = Column("serial", "text", "The part's serial number", nullable=True)
+REASON = Column("reason", "text", "Why the part was removed", nullable=True)
+RECORDED_AT = Column("recorded_at", "time", "When the record was filed, if later", nullable=True)
+CODE = Column("code", "text", "The fault code")
+HELD_OUT = Column("held_out", "boolean", "A benchmark's test aircraft: forecast, never trained on")
+RUN_TO_FAILURE = Column("run_to_failure", "boolean", "Its record is known to end in its failure")
+
+_TABLE = Column("table", "text", "The input table")
+_SOURCE = Column("source", "text", "The file")
+_ROW = Column("row", "integer", "The row in that file, counting titles and the header", low=1)
+_KNOWN_AIRCRAFT = {"aircraft_id": "input_aircraft"}
+
+INPUT_TABLES = (
+    Table(
+        "input_flights",
+        "extract",
+        "one flight",
+        (FLIGHT_ID, AIRCRAFT_ID, START, END, _SOURCE, _ROW),
+        key=("flight_id",),
+        rules={
+            "no flight ends before it starts": '"end" < start',
+            "an aircraft's flights do not overlap": """flight_id IN (
+                SELECT flight_id FROM input_flights QUALIFY start < max("end") OVER (
+                    PARTITION BY aircraft_id ORDER BY start, "end"
+                    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING))""",
+        },
+    ),
+    Table(
+        "input_readings",
+        "extract",
+        "one aircraft's readings at one time",
+        (AIRCRAFT_ID, WHEN),
+        references=_KNOWN_AIRCRAFT,
+        others="one per sensor: null if blank, NaN if invalid",
+    ),
+    Table(
+        "input_failures",
+        "extract",
+        "one failure",
+        (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, SERIAL, RECORDED_AT, _SOURCE, _ROW),
+        references=_KNOWN_AIRCRAFT,
+        may_be_empty=True,
+    ),
+    Table(
+        "input_removals",
+        "extract",
+        "one removal",
+        (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, REASON, SERIAL, RECORDED_AT, _SOURCE, _ROW),
+        references=_KNOWN_AIRCRAFT,
+        may_be_empty=True,
+    ),
+    Table(
+        "input_messages",
+        "extract",
+        "one fault message",
+        (AIRCRAFT_ID, WHEN, CODE, RECORDED_AT, _SOURCE, _ROW),
+        references=_KNOWN_AIRCRAFT,
+        may_be_empty=True,
+    ),
+    Table(
+        "input_aircraft",
+        "extract",
+        "one aircraft that has flights or is in the aircraft table",
+        (
+            AIRCRAFT_ID,
+            Column("listed", "boolean", "Whether the aircraft table names it"),
+            HELD_OUT,
+            RUN_TO_FAILURE,
+        ),
+        key=("aircraft_id",),
+        others="`attribute:NAME` for each attribute",
+    ),
+    Table(
+        "input_sensors",
+        "extract",
+        "one sensor that was read or is required",
+        (
+            SENSOR,
+            Column("valid", "integer", "Its valid values", low=0),
+            Column("required", "boolean", "Whether `sensors.required` names it"),
+        ),
+        key=("sensor",),
+        rules={"every sensor in sensors.required has a valid value": "required AND valid = 0"},
+    ),
+    Table(
+        "input_truth",
+        "extract",
+        "a simulator's true expected failures after one flight; read only to score",
+        (AIRCRAFT_ID, SYSTEM, FLIGHT_ID, HORIZON, Column("expected", "number", "Expected failures", low=0)),
+        key=("aircraft_id", "system", "flight_id", "horizon"),
+        may_be_empty=True,
+    ),
+    Table(
+        "input_test_life",
+        "extract",
+        "a benchmark's test aircraft; read only to score",
+        (AIRCRAFT_ID, Column("remaining", "number", "Its usage left after its last flight", low=0)),
+        key=("aircraft_id",),
+        references=_KNOWN_AIRCRAFT,
+        may_be_empty=True,
+    ),
+    Table(
+        "sources",
+        "extract",
+        "one file that was read for one table",
+        (
+            _TABLE,
+            _SOURCE,
+            Column("rows", "integer", "Its rows, empty ones aside", low=0),
+            Column("rejected", "integer", "Those listed in `rejects`", low=0),
+        ),
+        key=("table", "source"),
+        rules={
+            "every input table has rows below its header": (
+                '"table" IN (SELECT "table" FROM sources GROUP BY ALL HAVING sum(rows) = 0)'
+            )
+        },
+    ),
+    Table(
+        "rejects",
+        "extract",
+        "one input row that could not be read, or not in full",
+        (_TABLE, _SOURCE, _ROW, Column("reason", "text", "What is wrong with it")),
+        rules={
+            "every flight, failure, removal and aircraft record can be read": (
+                "\"table\" NOT IN ('readings', 'messages')"
+            )
+        },
+        may_be_empty=True,
+    ),
+)

@@ -1,0 +1,175 @@
+"""Labels and everything after them. All but the report's tables are partitioned by system."""
+
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SYSTEM, Column, Table
+
+_LEARNER = Column("learner", "text", "mean, age, ingpret or xgboost")
+_RULE_ID = Column("rule_id", "text", "The rule, within its system and horizon")
+_INTERVAL_RULE = {"lower is at most upper": "lower > upper"}
+
+
+def _estimate(nullable: bool) -> tuple[Column, ...]:
+    return (
+        Column("expected", "number", "Expected failures within the horizon", nullable, low=0),
+        Column("lower", "integer", "The interval's lower end", nullable, low=0),
+        Column("upper", "integer", "The interval's upper end", nullable, low=0),
+        Column("probability", "number", "The chance of at least one failure", nullable, low=0, high=1),
+    )
+
+
+RESULT_TABLES = (
+    Table(
+        "labels",
+        "labels",
+        "one part after one flight, at one horizon",
+        (
+            AIRCRAFT_ID,
+            SYSTEM,
+            POSITION,
+            FLIGHT_ID,
+            HORIZON,
+            Column("failures", "integer", "Failures within the horizon; null unless complete", True, low=0),
+            Column("observed", "integer", "Failures seen before the label was cut short", low=0),
+            Column("exposure", "number", "Usage flown before the cut; the horizon if complete", low=0),
+            Column("status", "text", "complete, cut short, failed (in this flight) or awaiting repair"),
+        ),
+        key=("flight_id", "position", "horizon"),
+        references={"flight_id": "flights", "system": "systems"},
+        rules={
+            "exposure is at most the horizon": "exposure > horizon",
+            "a label is known exactly when it is complete": "(failures IS NULL) = (status = 'complete')",
+            "a known label is what was observed over the whole horizon": (
+                "failures IS NOT NULL AND (failures <> observed OR exposure <> horizon)"
+            ),
+        },
+    ),
+    Table(
+        "models",
+        "train",
+        "one learner fitted for one system and horizon",
+        (
+            SYSTEM,
+            HORIZON,
+            _LEARNER,
+            Column("champion", "boolean", "Whether it is the one in use"),
+            Column("rmse", "number", "Its pooled RMSE in the cross-validation that chose", low=0),
+            Column("model", "text", "The model and its calibration, as JSON"),
+        ),
+        key=("horizon", "learner"),
+        rules={
+            "each horizon has one champion": (
+                "horizon IN (SELECT horizon FROM models GROUP BY ALL HAVING count_if(champion) <> 1)"
+            )
+        },
+        may_be_empty=True,
+    ),
+    Table(
+        "rules",
+        "train",
+        "one leaf of the INGPRET tree, or the rule `new` for a part that has not flown",
+        (
+            SYSTEM,
+            HORIZON,
+            _RULE_ID,
+            Column("text", "text", "The rule in words"),
+            Column("sql", "text", "A DuckDB condition that selects its rows of `features`"),
+            *_estimate(nullable=False),
+            Column("support", "integer", "The training flights behind it", low=0),
+        ),
+        key=("horizon", "rule_id"),
+        rules=_INTERVAL_RULE,
+        may_be_empty=True,
+    ),
+    Table(
+        "scores",
+        "evaluate",
+        "one metric of one learner",
+        (
+            SYSTEM,
+            Column("target", "text", "`failures_20` and so on"),
+            Column("protocol", "text", "`by_aircraft`, or `test_set` for a benchmark's official split"),
+            Column("learner", "text", "A learner, `champion`, or a simulated fleet's `best_possible`"),
+            Column("metric", "text", "See [Scores](method.md#scores)"),
+            Column("mean", "number", "Its mean over the repeats"),
+            Column("std", "number", "Its standard deviation over the repeats; null for one", True, low=0),
+        ),
+        key=("target", "protocol", "learner", "metric"),
+        rules={
+            "only EV can be negative": "metric <> 'ev' AND mean < 0",
+            "EV is at most 100": "metric = 'ev' AND mean > 100",
+            "coverage is a share": "metric LIKE '%coverage%' AND mean > 1",
+        },
+        may_be_empty=True,
+    ),
+    Table(
+        "reliability",
+        "evaluate",
+        "one band of the champion's probability, on held-out aircraft",
+        (
+            SYSTEM,
+            HORIZON,
+            Column("predicted", "number", "The mean probability given", low=0, high=1),
+            Column("observed", "number", "The share that failed", low=0, high=1),
+            Column("flights", "number", "Flights in the band, per repeat", low=0),
+        ),
+        may_be_empty=True,
+    ),
+    Table(
+        "forecast",
+        "forecast",
+        "one part in service, at one horizon",
+        (
+            AIRCRAFT_ID,
+            SYSTEM,
+            POSITION,
+            HORIZON,
+            Column("as_of", "time", "The end of the aircraft's last flight", nullable=True),
+            *_estimate(nullable=True),
+            Column("rule_id", "text", "The tree's rule for this part", nullable=True),
+            Column("status", "text", "scored, new part, check data or not scored"),
+            Column("reason", "text", "Why, unless the status is scored", nullable=True),
+        ),
+        key=("aircraft_id", "position", "horizon"),
+        references={"aircraft_id": "aircraft"},
+        rules={
+            **_INTERVAL_RULE,
+            "a part has numbers exactly when it was scored": (
+                "(status = 'not scored') <> (expected + lower + upper + probability IS NULL)"
+            ),
+            "a scored part names one of its system's rules": """status <> 'not scored' AND NOT EXISTS (
+                SELECT 1 FROM rules r WHERE r.horizon = t.horizon AND r.rule_id = t.rule_id)""",
+            "any status but scored has a reason": "status <> 'scored' AND reason IS NULL",
+            "the probability is at most the expected count": "probability > expected",
+            "the probability never falls as the horizon grows": """EXISTS (
+                SELECT 1 FROM forecast f WHERE f.aircraft_id = t.aircraft_id AND f.position = t.position
+                AND f.horizon < t.horizon AND f.probability > t.probability)""",
+        },
+        may_be_empty=True,
+    ),
+    Table(
+        "gates",
+        "report",
+        "one expectation, as last judged before the report was written",
+        (
+            Column("stage", "text", "The stage"),
+            Column("system", "text", "The system, from labels on", nullable=True),
+            Column("table", "text", "The table"),
+            Column("expectation", "text", "What was expected"),
+            Column("passed", "boolean", "Whether it held"),
+            Column(
+                "observed", "number", "What was measured: for most, the rows that break it", nullable=True
+            ),
+        ),
+    ),
+    Table(
+        "report",
+        "report",
+        "the page that is copied to `report.html`",
+        (Column("html", "text", "The page"),),
+        rules={
+            "the page is whole": "NOT ends_with(trim(html, chr(10)), '</html>')",
+            "the page loads nothing from elsewhere": (
+                "regexp_matches(html, '<[a-z][^>]* (src|href)=\"(https?:|//)')"
+            ),
+        },
+    ),
+)

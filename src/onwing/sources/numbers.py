@@ -1,0 +1,75 @@
+"""Numbers as people write them. The decimal mark comes from evidence or a setting, never from a guess."""
+
+import polars as pl
+
+from onwing.errors import InputError
+
+BLANKS = ["", "-", "--", "na", "n/a", "#n/a", "null", "none", "\\n"]
+
+
+def _with_mark(mark: str) -> str:
+    """Return the pattern of a number with this decimal mark, its thousands grouped or not."""
+    group = "[.' \u00a0\u202f]" if mark == "," else "[,' \u00a0\u202f]"
+    return rf"^[+-]?(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return cells.str.strip_chars().str.to_lowercase().is_in(BLANKS).fill_null(True)
+
+
+class NumberReader:
+    """Reads the numeric columns of one file, which all use the same decimal mark."""
+
+    def __init__(self, mark: str | None) -> None:
+        self._mark = mark
+
+    def read(self, columns: list[pl.Series]) -> list[pl.Series]:
+        """Return each column as floats, with null for what is blank or cannot be read."""
+        texts = [column for column in columns if column.dtype == pl.String]
+        self._mark = self._mark or _evident_mark(texts)
+        return [self._parse(column) if column.dtype == pl.String else _widen(column) for column in columns]
+
+    def _parse(self, cells: pl.Series) -> pl.Series:
+        if self._mark != ",":
+            numbers = cells.cast(pl.Float64, strict=False)
+            if numbers.null_count() == cells.null_count():
+                return numbers
+        mark = self._mark or "."
+        cells = cells.str.strip_chars().str.replace("\u2212", "-", literal=True)
+        bare = cells.str.replace_all(rf"[^\deE+\-{mark}]", "").str.replace(",", ".", literal=True)
+        # What has no digit may still be NaN or infinity.
+        spelled = cells.set(cells.str.contains(r"\d").fill_null(True), None)
+        return bare.zip_with(cells.str.contains(_with_mark(mark)).fill_null(False), spelled).cast(
+            pl.Float64, strict=False
+        )
+
+
+def _widen(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column if column.dtype == pl.Float32 else column.cast(pl.Float64)
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column.cast(pl.Float64)
+    return pl.Series(column.name, dtype=pl.Float64).extend_constant(None, len(column))
+
+
+def _evident_mark(columns: list[pl.Series]) -> str | None:
+    if not columns:
+        return None
+    cells = pl.concat([column.rename("cell") for column in columns])
+    with_comma = cells.filter(cells.str.contains(",", literal=True)).str.strip_chars()
+    if with_comma.is_empty():
+        return "." if cells.str.contains(".", literal=True).any() else None
+    marked = cells.filter(cells.str.contains(r"\d[.,]\d")).str.strip_chars()
+    as_point, as_comma = (marked.str.contains(_with_mark(mark)) for mark in ".,")
+    points, commas = int((as_point & ~as_comma).sum()), int((as_comma & ~as_point).sum())
+    if points != commas:
+        # The few written the other way are then unreadable, and are listed as rejects.
+        return "." if points > commas else ","
+    if (unclear := with_comma.filter(with_comma.str.contains(r"^[+-]?\d+,\d+$"))).len():
+        raise InputError(
+            f"the comma in {unclear[0]} could be a decimal mark or group thousands. "
+            'Set decimal = "," or "." under [source] in fleet.toml.'
+        )
+    return None

@@ -1,0 +1,1 @@
+SELECT DISTINCT system, position FROM events ORDER BY ALL

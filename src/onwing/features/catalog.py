@@ -1,0 +1,43 @@
+"""What each feature is called, and what it describes."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import polars as pl
+
+from onwing.tables import TABLES
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A row of ``feature_catalog``."""
+
+    feature: str
+    kind: str
+    sensor: str | None = None
+    window: str | None = None
+    span: int = 1
+    system: str | None = None
+    position: str | None = None
+
+    @classmethod
+    def pair(cls, sensor: str, window: str, span: int = 1) -> list[Self]:
+        return [cls(f"{sensor} {kind} {window}", kind, sensor, window, span) for kind in ("mean", "variance")]
+
+
+# Features, each with its value after every flight, in the order of the flights dimension.
+Columns = dict[Feature, pl.Series]
+
+IN_FLIGHT = "in flight"
+
+
+def over_last(span: int) -> str:
+    return IN_FLIGHT if span == 1 else f"over last {span} flights"
+
+
+def to_table(features: list[Feature]) -> pl.DataFrame:
+    return pl.DataFrame([asdict(feature) for feature in features], schema=TABLES["feature_catalog"].schema)
+
+
+def from_table(catalog: pl.DataFrame) -> list[Feature]:
+    return [Feature(**row) for row in catalog.iter_rows(named=True)]

@@ -1,0 +1,1 @@
+"""What happened after each instance: the targets that models learn."""

@@ -1,0 +1,1 @@
+"""Fitting, choosing, calibrating and scoring one system's models, always by aircraft."""

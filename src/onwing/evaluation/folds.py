@@ -1,0 +1,85 @@
+"""Cross-validation by aircraft."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from onwing.evaluation.calibration import Calibration, Estimate
+from onwing.evaluation.dataset import Dataset
+from onwing.evaluation.fitting import fit_learners
+from onwing.learners.base import Floats, Integers, group_folds
+from onwing.learners.tree import IntervalTree
+from onwing.parallel import thread_map
+from onwing.settings import Training
+
+Key = tuple[int, str]
+
+
+@dataclass
+class HeldOut:
+    """One learner's results at one horizon, each row's from a model that never saw its aircraft.
+
+    ``own_interval`` is a tree's uncalibrated leaf interval, of shape (n_rows, 2).
+    """
+
+    predicted: Floats
+    own_interval: Floats
+    leaves: list[int] = field(default_factory=list)
+
+
+def assign_folds(data: Dataset, settings: Training, repeat: int) -> Integers:
+    """Repeat 0 chooses the champion; those from 1 on score it."""
+    return group_folds(data.groups, settings.folds, np.random.default_rng([settings.seed, repeat]))
+
+
+def hold_out(data: Dataset, folds: Integers, settings: Training) -> dict[Key, HeldOut]:
+    """Predict each fold from the others."""
+
+    def predict(fold: int) -> dict[Key, tuple[Floats, Floats | float, int]]:
+        results: dict[Key, tuple[Floats, Floats | float, int]] = {}
+        for key, fitted in fit_learners(data, np.flatnonzero(folds != fold), settings).items():
+            model, X = fitted.model, data.take(np.flatnonzero(folds == fold), fitted.columns)
+            interval = (
+                model.predict_interval(X, settings.confidence) if isinstance(model, IntervalTree) else np.nan
+            )
+            results[key] = model.predict(X), interval, model.leaves
+        return results
+
+    held_out: dict[Key, HeldOut] = {}
+    for fold, results in enumerate(thread_map(predict, range(folds.max() + 1))):
+        for key, (predicted, interval, leaves) in results.items():
+            own = held_out.setdefault(key, HeldOut(np.empty(len(folds)), np.empty((len(folds), 2))))
+            own.predicted[folds == fold], own.own_interval[folds == fold] = predicted, interval
+            own.leaves.append(leaves)
+    return held_out
+
+
+def calibrate_apart(
+    data: Dataset, folds: Integers, held_out: dict[Key, HeldOut], settings: Training
+) -> dict[Key, Estimate]:
+    """Give each fold intervals and probabilities from a calibration that never saw its aircraft.
+
+    The other folds' held-out predictions will not do, since their models trained on this fold.
+    Instead the folds are put in two halves. A fold is calibrated on the rest of its half, as
+    predicted from the other half. That costs two more fits, where nesting would cost ninety.
+    """
+    count = folds.max() + 1
+    if count >= 4:
+        blocks = [folds % 2 == 0, folds % 2 == 1]
+    else:
+        blocks = [(folds == fold) | (folds == (fold + 1) % count) for fold in range(count)]
+    apart = list(thread_map(lambda block: fit_learners(data, np.flatnonzero(~block), settings), blocks))
+
+    estimates = {}
+    for key, own in held_out.items():
+        y, weight = data.y[key[0]], data.weight[key[0]]
+        estimate = Estimate(np.empty_like(y), np.empty_like(folds), np.empty_like(folds), np.empty_like(y))
+        for fold in range(count):
+            fitted = apart[fold % len(blocks)][key]
+            rows = np.flatnonzero(blocks[fold % len(blocks)] & (folds != fold))
+            predicted = fitted.model.predict(data.take(rows, fitted.columns))
+            calibration = Calibration.fit(predicted, y[rows], weight[rows], settings.confidence)
+            for whole, part in zip(estimate, calibration.estimate(own.predicted[folds == fold]), strict=True):
+                whole[folds == fold] = part
+        estimates[key] = estimate
+    return estimates

@@ -1,0 +1,66 @@
+"""Scores, pooled over all the rows given and weighted by how much of each label was observed."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from onwing.evaluation.calibration import Estimate
+from onwing.learners.base import Floats
+from onwing.learners.pruning import GAMMA
+
+ALERT_PROBABILITY = 0.5
+RELIABILITY_EDGES = (0.02, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95)
+
+
+def rmse(y: Floats, predicted: Floats, weight: Floats) -> float:
+    return math.sqrt(np.average((y - predicted) ** 2, weights=weight))
+
+
+def point_scores(
+    y: Floats, predicted: Floats, mean_rule: Floats, weight: Floats, leaves: float | None = None
+) -> dict[str, float]:
+    """Return the paper's measures (equations 4 to 7), given the mean rule's predictions for the same rows."""
+    error, baseline = rmse(y, predicted, weight), rmse(y, mean_rule, weight)
+    mae = float(np.average(np.abs(y - predicted), weights=weight))
+    scores = {"rmse": error, "mae": mae, "rmae": math.sqrt(mae)}
+    if baseline > 0:
+        scores["ev"] = 100 * (1 - (error / baseline) ** 2)
+    if leaves is not None:
+        scores |= {"leaves": leaves, "ccm": error + GAMMA * baseline * leaves}
+    return scores
+
+
+def coverage(y: Floats, lower: np.ndarray, upper: np.ndarray, weight: Floats) -> float:
+    return float(np.average((lower <= y) & (y <= upper), weights=weight))
+
+
+def interval_scores(y: Floats, estimate: Estimate, weight: Floats) -> dict[str, float]:
+    """On a rare event [0, 0] covers 90% by saying nothing, so coverage is also given where it matters."""
+    scores = {
+        "width": float(np.average(estimate.upper - estimate.lower, weights=weight)),
+        "brier": float(np.average((estimate.probability - (y > 0)) ** 2, weights=weight)),
+    }
+    among = {
+        "coverage": y >= 0,
+        "coverage_failed": y > 0,
+        "coverage_alerted": estimate.probability >= ALERT_PROBABILITY,
+    }
+    for name, rows in among.items():
+        if rows.any():
+            scores[name] = coverage(y, estimate.lower, estimate.upper, weight * rows)
+    return scores
+
+
+def reliability(y: Floats, probability: Floats, weight: Floats) -> pl.DataFrame:
+    """Return, for each band of probability, the mean that was given and the share that failed."""
+    band = np.digitize(probability, RELIABILITY_EDGES)
+    flights, given, failed = (np.bincount(band, weight * values) for values in (1, probability, y > 0))
+    used = flights > 0
+    return pl.DataFrame(
+        {
+            "predicted": given[used] / flights[used],
+            "observed": failed[used] / flights[used],
+            "flights": flights[used],
+        }
+    )

@@ -1,0 +1,102 @@
+"""Scores of every learner: by repeated cross-validation, and on a benchmark's test aircraft."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from onwing.evaluation import metrics
+from onwing.evaluation.dataset import Dataset
+from onwing.evaluation.folds import assign_folds, calibrate_apart, hold_out
+from onwing.evaluation.inputs import Inputs
+from onwing.evaluation.training import Trained, champion, find
+from onwing.learners.base import Floats
+from onwing.progress import counting
+from onwing.settings import Training
+
+# A horizon, a protocol, a learner, and its metrics in one repeat.
+Scores = tuple[int, str, str, dict[str, float]]
+
+
+def cross_validate(
+    data: Dataset, trained: list[Trained], truth: pl.DataFrame, settings: Training, repeats: int
+) -> tuple[list[Scores], pl.DataFrame]:
+    """Return each repeat's scores by aircraft, and the reliability of the champions' probabilities.
+
+    ``truth`` is a simulator's expected failures, scored as the learner ``best_possible``.
+    """
+    scores: list[Scores] = []
+    probabilities: dict[int, list[Floats]] = {horizon: [] for horizon in data.y}
+    for repeat in counting(range(1, repeats + 1), "repeat"):
+        folds = assign_folds(data, settings, repeat)
+        held_out = hold_out(data, folds, settings)
+        estimates = calibrate_apart(data, folds, held_out, settings)
+        for (horizon, learner), own in held_out.items():
+            y, weight, mean_rule = data.y[horizon], data.weight[horizon], held_out[horizon, "mean"].predicted
+            measured = metrics.point_scores(y, own.predicted, mean_rule, weight, float(np.mean(own.leaves)))
+            measured |= metrics.interval_scores(y, estimates[horizon, learner], weight)
+            if learner == "ingpret":
+                measured["leaf_coverage"] = metrics.coverage(
+                    y, own.own_interval[:, 0], own.own_interval[:, 1], weight
+                )
+            scores.append((horizon, "by_aircraft", learner, measured))
+        for horizon, y in data.y.items():
+            probabilities[horizon].append(estimates[horizon, champion(trained, horizon).learner].probability)
+            if (best := _true_expectation(data, truth, horizon)) is not None:
+                measured = metrics.point_scores(
+                    y, best, held_out[horizon, "mean"].predicted, data.weight[horizon]
+                )
+                scores.append((horizon, "by_aircraft", "best_possible", measured))
+
+    bands = [
+        metrics.reliability(
+            np.tile(y, repeats),
+            np.concatenate(probabilities[horizon]),
+            np.tile(data.weight[horizon], repeats) / repeats,
+        ).with_columns(horizon=horizon)
+        for horizon, y in data.y.items()
+    ]
+    return scores, pl.concat(bands)
+
+
+def _true_expectation(data: Dataset, truth: pl.DataFrame, horizon: int) -> Floats | None:
+    keys = ["aircraft_id", "flight_id"]
+    known = data.instances.join(truth.filter(horizon=horizon), on=keys, how="left", maintain_order="left")[
+        "expected"
+    ]
+    return None if known.has_nulls() else known.to_numpy()
+
+
+def score_test_set(
+    inputs: Inputs, features: pl.DataFrame, lives: pl.DataFrame, trained: list[Trained]
+) -> Iterator[Scores]:
+    """Score the stored models at each test aircraft's last flight, given the life that it had left."""
+    last = features.select("aircraft_id", "flight_id").unique("aircraft_id", keep="last", maintain_order=True)
+    instances = last.join(lives, on="aircraft_id", maintain_order="left").with_columns(position=pl.lit(""))
+    weight = np.ones(instances.height)
+    for own in trained if instances.height else ():
+        y = np.array(instances["remaining"] <= own.horizon, np.float64)
+        X = inputs.matrix(features, instances, own.inputs)
+        mean_rule = find(trained, own.horizon, "mean").model.predict(X)
+        measured = metrics.point_scores(y, own.model.predict(X), mean_rule, weight, own.model.leaves)
+        yield (
+            own.horizon,
+            "test_set",
+            own.learner,
+            measured | metrics.interval_scores(y, own.estimate(X), weight),
+        )
+
+
+def summarise(scores: list[Scores], trained: list[Trained]) -> pl.DataFrame:
+    """Return each metric's mean and spread over the repeats, with the champion's under that name too."""
+    rows = [
+        (f"failures_{horizon}", protocol, name, metric, float(value))
+        for horizon, protocol, learner, measured in scores
+        for name in ([learner, "champion"] if learner == champion(trained, horizon).learner else [learner])
+        for metric, value in measured.items()
+    ]
+    keys = ["target", "protocol", "learner", "metric"]
+    frame = pl.DataFrame(rows, schema=[*keys, "value"], orient="row")
+    return frame.group_by(keys, maintain_order=True).agg(
+        mean=pl.col("value").mean(), std=pl.col("value").std()
+    )

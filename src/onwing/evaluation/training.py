@@ -1,0 +1,89 @@
+"""Training one system: every learner on all its rows, calibrated, and the champion among them."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from onwing.errors import StoreError
+from onwing.evaluation.calibration import Calibration, Estimate
+from onwing.evaluation.dataset import Dataset
+from onwing.evaluation.fitting import LEARNERS, fit_learners
+from onwing.evaluation.folds import assign_folds, hold_out
+from onwing.evaluation.metrics import rmse
+from onwing.learners.base import Floats, Model
+from onwing.settings import Training
+
+MODEL_FORMAT = 1
+MIN_FAILURES = 5
+MIN_AIRCRAFT = 3
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One learner at one horizon. ``inputs`` names the model's columns; ``rmse`` is on held-out aircraft."""
+
+    horizon: int
+    learner: str
+    inputs: list[str]
+    model: Model
+    calibration: Calibration
+    rmse: float
+
+    def estimate(self, X: Floats) -> Estimate:
+        return self.calibration.estimate(self.model.predict(X))
+
+    def to_json(self) -> str:
+        parts = {"model": self.model.to_json(), "calibration": asdict(self.calibration)}
+        return json.dumps({"format": MODEL_FORMAT} | vars(self) | parts, allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        stored = json.loads(text)
+        if stored.pop("format") > MODEL_FORMAT:
+            raise StoreError("This model was stored by a later release of onwing; upgrade to read it.")
+        stored["model"] = LEARNERS[stored["learner"]].from_json(stored["model"])
+        stored["calibration"] = Calibration(**stored["calibration"])
+        return cls(**stored)
+
+
+def why_not_scored(failures: dict[str, int], data: Dataset) -> str | None:
+    """Say why a system cannot be learnt, given the failures on each aircraft that may be trained on."""
+    count = sum(failures.values())
+    if count < MIN_FAILURES or len(failures) < MIN_AIRCRAFT:
+        return (
+            f"too few failures to learn from: {count} on {len(failures)} aircraft, "
+            f"where {MIN_FAILURES} on {MIN_AIRCRAFT} are needed"
+        )
+    for horizon, y in data.y.items():
+        if len(np.unique(data.groups[y > 0])) < MIN_AIRCRAFT:
+            return f"too few failures come within the horizon of {horizon} after a flight's end; lengthen it"
+    return None
+
+
+def train(data: Dataset, settings: Training) -> list[Trained]:
+    """Fit every learner, and calibrate each on one seeded cross-validation by aircraft."""
+    held_out = hold_out(data, assign_folds(data, settings, repeat=0), settings)
+    names, trained = data.inputs.names, []
+    for (horizon, learner), fitted in fit_learners(data, np.arange(len(data.groups)), settings).items():
+        y, weight, predicted = data.y[horizon], data.weight[horizon], held_out[horizon, learner].predicted
+        calibration = Calibration.fit(predicted, y, weight, settings.confidence)
+        inputs = [names[column] for column in fitted.columns]
+        trained.append(
+            Trained(horizon, learner, inputs, fitted.model, calibration, rmse(y, predicted, weight))
+        )
+    return trained
+
+
+def champion(trained: list[Trained], horizon: int) -> Trained:
+    """Return the learner with the lowest pooled RMSE; of several, the simplest."""
+    rivals = sorted(
+        (t for t in trained if t.horizon == horizon), key=lambda t: list(LEARNERS).index(t.learner)
+    )
+    lowest = min(t.rmse for t in rivals)
+    return next(t for t in rivals if t.rmse <= lowest * (1 + 1e-9))
+
+
+def find(trained: list[Trained], horizon: int, learner: str) -> Trained:
+    return next(t for t in trained if (t.horizon, t.learner) == (horizon, learner))

@@ -1,0 +1,1 @@
+"""Learners. They know only arrays, and store themselves as JSON."""

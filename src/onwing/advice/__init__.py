@@ -1,0 +1,1 @@
+"""What an engineer is told: forecasts, and the rules behind them."""

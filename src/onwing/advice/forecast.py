@@ -1,0 +1,111 @@
+"""The latest forecast for each part in service."""
+
+import numpy as np
+import polars as pl
+
+from onwing.advice.doubts import doubts, key_sensors
+from onwing.advice.rules import NEW_PART, rule_ids, tree_of
+from onwing.advice.status import DOUBTFUL, NOT_SCORED, RENEWED, SCORED
+from onwing.evaluation.calibration import Estimate
+from onwing.evaluation.inputs import Inputs
+from onwing.evaluation.training import Trained, champion, find
+
+_PART = ["aircraft_id", "position"]
+
+
+def parts_in_service(
+    aircraft: pl.DataFrame, positions: pl.Series, flights: pl.DataFrame, renewals: pl.DataFrame
+) -> pl.DataFrame:
+    """Return each part with its aircraft's last flight, and the flight after which it was last renewed."""
+    last = flights.unique("aircraft_id", keep="last").select(
+        "aircraft_id", "flight_id", "sequence", as_of="end"
+    )
+    renewed = renewals.group_by(_PART).agg(
+        renewed_after=pl.col("sequence").max(),
+        failed=pl.col("failed").filter(pl.col("sequence") == pl.col("sequence").max()).any(),
+    )
+    return (
+        aircraft.filter(~pl.col("run_to_failure"))
+        .select("aircraft_id")
+        .join(positions.to_frame(), how="cross")
+        .join(last, on="aircraft_id", how="left", validate="m:1")
+        .join(renewed, on=_PART, how="left", validate="1:1")
+        .with_columns(pl.col("renewed_after").fill_null(0))
+        .sort(_PART)
+    )
+
+
+def unscored(parts: pl.DataFrame, horizons: tuple[int, ...], reason: str) -> pl.DataFrame:
+    rows = parts.select(*_PART, "as_of").join(pl.DataFrame({"horizon": horizons}), how="cross")
+    return rows.with_columns(status=pl.lit(NOT_SCORED), reason=pl.lit(reason))
+
+
+def forecast(
+    parts: pl.DataFrame, flights: pl.DataFrame, features: pl.DataFrame, inputs: Inputs, trained: list[Trained]
+) -> pl.DataFrame:
+    """Forecast parts whose aircraft have flown, from the champion and with the tree's rule.
+
+    A part that has not flown is forecast by its age alone. One whose key sensors were silent or
+    stuck gets the highest of the champion's estimate, that by age alone, and the champion's after
+    the part's last flight with sound readings.
+    """
+    horizons = sorted({t.horizon for t in trained})
+    sensors = key_sensors([champion(trained, horizon) for horizon in horizons], inputs)
+    history = flights.select("aircraft_id", "flight_id", "sequence").join(
+        features.select("flight_id").with_columns(doubt=doubts(features, inputs, sensors)), on="flight_id"
+    )
+    sound = (
+        history.filter(pl.col("doubt").is_null())
+        .sort("sequence")
+        .unique("aircraft_id", keep="last")
+        .select("aircraft_id", sound_flight="flight_id", sound_sequence="sequence")
+    )
+    parts = parts.join(history.select("flight_id", "doubt"), on="flight_id", maintain_order="left").join(
+        sound, on="aircraft_id", how="left", maintain_order="left"
+    )
+    last_sound = parts.with_columns(
+        flight_id=pl.when(pl.col("sound_sequence") > pl.col("renewed_after"))
+        .then("sound_flight")
+        .otherwise("flight_id")
+    )
+    is_new, is_doubtful = parts["renewed_after"] == parts["sequence"], parts["doubt"].is_not_null()
+
+    def estimate(model: Trained, instances: pl.DataFrame) -> np.ndarray:
+        return np.array(model.estimate(inputs.matrix(features, instances, model.inputs)))
+
+    frames, floor = [], np.zeros((len(Estimate._fields), parts.height))
+    for horizon in horizons:
+        best, age, tree = (
+            champion(trained, horizon),
+            find(trained, horizon, "age"),
+            find(trained, horizon, "ingpret"),
+        )
+        numbers = estimate(best, parts)
+        cautious = np.maximum.reduce([numbers, estimate(age, parts), estimate(best, last_sound)])
+        numbers = np.where(
+            is_new, np.array(age.estimate(np.zeros((1, 1)))), np.where(is_doubtful, cautious, numbers)
+        )
+        # Each horizon has its own model, but a longer one holds every failure of a shorter.
+        floor = np.maximum(floor, numbers)
+        ids = rule_ids(tree_of(tree))
+        leaves = tree_of(tree).apply(inputs.matrix(features, parts, tree.inputs))
+        frames.append(
+            parts.with_columns(
+                *(pl.Series(name, values) for name, values in zip(Estimate._fields, floor, strict=True)),
+                horizon=horizon,
+                rule_id=pl.Series(
+                    [NEW_PART if new else ids[leaf] for new, leaf in zip(is_new, leaves, strict=True)]
+                ),
+                status=pl.when(is_new)
+                .then(pl.lit(RENEWED))
+                .when(is_doubtful)
+                .then(pl.lit(DOUBTFUL))
+                .otherwise(pl.lit(SCORED)),
+                reason=pl.when(is_new & pl.col("failed"))
+                .then(pl.lit("it failed in or after the last flight; this is for the part that replaces it"))
+                .when(is_new)
+                .then(pl.lit("it was removed after the last flight; this is for the part that replaces it"))
+                .otherwise("in the last flight, " + pl.col("doubt")),
+            )
+        )
+    return pl.concat(frames)

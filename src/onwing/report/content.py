@@ -1,0 +1,157 @@
+"""What the report says, gathered from the store."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from onwing.advice.status import DOUBTFUL, NOT_SCORED
+from onwing.fleet import Fleet
+from onwing.stages.freshness import Freshness
+from onwing.stages.graph import JOBS
+from onwing.store.manifest import Verdict
+from onwing.store.snapshot import Snapshot
+from onwing.tables import TABLES
+
+OUT_OF_DATE = "out of date"
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Part:
+    """One line of the forecasts. ``estimates`` is by horizon, and empty if the part was not scored."""
+
+    aircraft_id: str
+    system: str
+    position: str
+    status: str
+    reason: str | None
+    flown: Row | None
+    estimates: dict[int, Row] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.system} {self.position}".strip()
+
+
+@dataclass
+class System:
+    """``problem`` says why its results, which are then the last good ones, are not current."""
+
+    name: str
+    problem: str | None
+    facts: Row
+    tables: dict[str, pl.DataFrame]
+
+
+@dataclass
+class Gate:
+    stage: str
+    system: str | None
+    verdicts: list[Verdict]
+
+    @property
+    def failed(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if not verdict.passed]
+
+
+@dataclass
+class Content:
+    """``parts`` has the likeliest to fail first. ``notices`` is what to know before trusting it."""
+
+    tables: dict[str, pl.DataFrame]
+    systems: list[System]
+    parts: list[Part]
+    gates: list[Gate]
+    notices: list[str]
+
+
+def chance(probability: float) -> str:
+    """Write a probability as a percentage that never claims certainty."""
+    return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def gather(fleet: Fleet) -> Content:
+    tables, _ = _published(fleet, Freshness(fleet), ("flights", "aircraft", "sensors", "sources", "rejects"))
+    systems = [_system(fleet, name) for name in fleet.systems()]
+    last_flights = (
+        tables["flights"]
+        .unique("aircraft_id", keep="last")
+        .rows_by_key("aircraft_id", named=True, unique=True)
+    )
+    parts = [part for system in systems for part in _parts(system, last_flights)]
+    parts.sort(key=lambda part: [-row["probability"] for row in part.estimates.values()] or [1.0])
+    gates = _gates(fleet, "fleet", None) + [
+        gate for system in systems for gate in _gates(fleet, "system", system.name)
+    ]
+    return Content(tables, systems, parts, gates, _notices(tables, systems, parts))
+
+
+def _published(
+    fleet: Fleet, freshness: Freshness, names: tuple[str, ...], system: str | None = None
+) -> tuple[dict[str, pl.DataFrame], Row]:
+    snapshot, tables = Snapshot(), {}
+    for name in names:
+        stage = TABLES[name].stage
+        if manifest := freshness.manifest(stage):
+            snapshot.include(fleet.slot(stage, system), manifest, [name])
+        tables[name] = snapshot.read(name) if manifest else TABLES[name].empty()
+    return tables, snapshot.facts
+
+
+def _system(fleet: Fleet, name: str) -> System:
+    freshness = Freshness(fleet, name)
+    tables, facts = _published(
+        fleet, freshness, ("models", "rules", "scores", "reliability", "forecast"), name
+    )
+    return System(name, freshness.problem("forecast"), facts, tables)
+
+
+def _parts(system: System, last_flights: dict[str, Row]) -> list[Part]:
+    rules = system.tables["rules"].rows_by_key(
+        ["horizon", "rule_id"], named=True, unique=True, include_key=True
+    )
+    parts: dict[tuple[str, str], Part] = {}
+    for row in system.tables["forecast"].iter_rows(named=True):
+        aircraft, position = row["aircraft_id"], row["position"]
+        part = Part(aircraft, system.name, position, row["status"], row["reason"], last_flights.get(aircraft))
+        if system.problem:
+            # Neither the newest flight nor the newest rules are those that this forecast came from.
+            part.status, part.reason, part.flown = OUT_OF_DATE, "from the last good run", None
+        part = parts.setdefault((aircraft, position), part)
+        if row["status"] != NOT_SCORED:
+            part.estimates[row["horizon"]] = row | {
+                "rule": None if system.problem else rules[row["horizon"], row["rule_id"]]
+            }
+    return list(parts.values())
+
+
+def _gates(fleet: Fleet, job: str, system: str | None) -> list[Gate]:
+    """Return the gates that passed on the current data, up to the first that did not."""
+    freshness, gates = Freshness(fleet, system), []
+    for stage in JOBS[job]:
+        last = fleet.slot(stage, system).failure() if freshness.problem(stage) else freshness.manifest(stage)
+        if last and last.verdicts and not freshness.upstream_problem(stage):
+            gates.append(Gate(stage, system, last.verdicts))
+    return gates
+
+
+def _notices(tables: dict[str, pl.DataFrame], systems: list[System], parts: list[Part]) -> list[str]:
+    notices = []
+    for system in systems:
+        if system.problem:
+            notices.append(f"{system.name} has no current forecast. {system.problem}")
+        elif reason := system.facts["not_scored"]:
+            notices.append(f"{system.name} is not scored: {reason}.")
+    if not systems:
+        notices.append("There are no failure or removal records, so there is nothing to forecast.")
+    elif not parts and not notices:
+        notices.append("No aircraft is in service, so there is nothing to forecast.")
+    if doubtful := sum(part.status == DOUBTFUL for part in parts):
+        notices.append(
+            f'Forecasts marked "{DOUBTFUL}", where a sensor was stuck or gave no readings: {doubtful}.'
+        )
+    if rejected := tables["rejects"].height:
+        notices.append(f"Input rows that could not be read, listed in the table rejects: {rejected:,}.")
+    return notices

@@ -1,0 +1,88 @@
+"""Laying the report's content out as HTML."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from importlib import resources
+
+import jinja2
+import polars as pl
+
+import onwing
+from onwing.fleet import Fleet
+from onwing.report import plots
+from onwing.report.content import Content, Row, System, chance
+
+# A nightly report that is older than this has missed a night.
+OLD_AFTER_HOURS = 30
+REJECTS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """One system's results at one horizon. ``scores`` is by protocol, then learner, then metric."""
+
+    horizon: int
+    champion: str
+    rules: list[Row]
+    scores: dict[str, dict[str, dict[str, Row]]]
+    plots: dict[str, str]
+
+
+def render(fleet: Fleet, content: Content, now: datetime) -> str:
+    def source(name: str) -> str:
+        return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(source),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {
+        "chance": chance,
+        "count": lambda number: f"{number:,.0f}",
+        "when": lambda time: f"{time:%Y-%m-%d %H:%M} UTC",
+    }
+    return environment.get_template("report.html.jinja").render(
+        content=content,
+        settings=fleet.settings,
+        as_of=fleet.as_of,
+        now=now,
+        version=onwing.__version__,
+        horizons=sorted(
+            {*fleet.settings.labels.horizons, *(h for part in content.parts for h in part.estimates)}
+        ),
+        results={system.name: _horizons(system) for system in content.systems},
+        numbers={system.name: number for number, system in enumerate(content.systems, start=1)},
+        learners=plots.LEARNER_NAMES,
+        invalid=content.tables["sensors"]
+        .filter(pl.col("invalid") > 0)
+        .sort("invalid", descending=True)
+        .to_dicts(),
+        rejects=content.tables["rejects"].head(REJECTS_SHOWN).to_dicts(),
+        old_after_hours=OLD_AFTER_HOURS,
+    )
+
+
+def _horizons(system: System) -> list[Horizon]:
+    if system.problem:
+        return []
+    horizons = []
+    for horizon, champion in (
+        system.tables["models"].filter("champion").select("horizon", "learner").iter_rows()
+    ):
+        own = system.tables["scores"].filter(target=f"failures_{horizon}")
+        scores: dict[str, dict[str, dict[str, Row]]] = {}
+        for row in own.iter_rows(named=True):
+            scores.setdefault(row["protocol"], {}).setdefault(row["learner"], {})[row["metric"]] = row
+        drawn = {
+            "ev": plots.explained_variability(own.filter(protocol="by_aircraft"), champion),
+            "reliability": plots.reliability(system.tables["reliability"].filter(horizon=horizon)),
+        }
+        horizons.append(
+            Horizon(
+                horizon, champion, system.tables["rules"].filter(horizon=horizon).to_dicts(), scores, drawn
+            )
+        )
+    return horizons

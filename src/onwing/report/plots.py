@@ -1,0 +1,85 @@
+"""The scores' plots, as SVG images to embed. No user's text goes into them."""
+
+import base64
+import io
+from typing import Any
+
+import matplotlib
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+INK, BLUE, GREY = "#1c2733", "#1f5fa8", "#a9b4c0"
+
+LEARNER_NAMES = {
+    "mean": "Mean",
+    "age": "Age only",
+    "ingpret": "INGPRET tree",
+    "xgboost": "XGBoost",
+    "best_possible": "Best possible",
+}
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "onwing",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "text.color": INK,
+}
+
+
+@matplotlib.rc_context(_STYLE)
+def explained_variability(scores: pl.DataFrame, champion: str) -> str:
+    """Draw each learner's EV for one target, with its spread over the repeats."""
+    figure = Figure(figsize=(4.4, 2.5), layout="constrained")
+    axes = figure.subplots()
+    rows = scores.filter(metric="ev").rows_by_key("learner", named=True, unique=True)
+    learners = [learner for learner in LEARNER_NAMES if learner in rows]
+    means = [rows[learner]["mean"] for learner in learners]
+    bars = axes.barh(
+        [LEARNER_NAMES[learner] for learner in learners],
+        means,
+        xerr=[rows[learner]["std"] or 0 for learner in learners],
+        color=[
+            BLUE if learner == champion else "white" if learner == "best_possible" else GREY
+            for learner in learners
+        ],
+        edgecolor=[BLUE if learner == champion else GREY for learner in learners],
+        ecolor=INK,
+        height=0.62,
+    )
+    labels = [
+        f"{round(mean)}%{' (in use)' * (learner == champion)}"
+        for learner, mean in zip(learners, means, strict=True)
+    ]
+    axes.bar_label(bars, labels, padding=4)
+    axes.set(
+        xlim=(min(0, 1.2 * min(means) - 25 * (min(means) < 0)), 118), xlabel="Explained variability (EV)"
+    )
+    axes.set_xticks([tick for tick in axes.get_xticks() if axes.get_xlim()[0] <= tick <= 100])
+    axes.xaxis.set_major_formatter(PercentFormatter())
+    axes.invert_yaxis()
+    return _embed(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def reliability(bands: pl.DataFrame) -> str:
+    """Draw the share that failed against the probability given. Larger dots hold more flights."""
+    figure = Figure(figsize=(3.0, 2.5), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    axes.plot(bands["predicted"], bands["observed"], color=BLUE, linewidth=1)
+    sizes = 8 + 110 * (bands["flights"] / bands["flights"].sum()).sqrt()
+    axes.scatter(bands["predicted"], bands["observed"], s=sizes, color=BLUE, clip_on=False, zorder=3)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Chance given", ylabel="Share that failed")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return _embed(figure)
+
+
+def _embed(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None}, transparent=True)
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,57 @@
+"""The nightly schedule, and the sensor that launches what follows it."""
+
+import json
+
+import dagster as dg
+
+from onwing.assets.systems import register_systems
+from onwing.errors import OnwingError
+from onwing.pipelines.jobs import COMMAND_LINE_TAG, fleet_job, report_job, system_job
+from onwing.resources.fleet import FleetResource
+from onwing.stages.freshness import Freshness
+
+_RECENT_RUNS = 200
+
+
+def nightly_schedule(cron: str, timezone: str) -> dg.ScheduleDefinition:
+    return dg.ScheduleDefinition(
+        name="nightly",
+        job=fleet_job,
+        cron_schedule=cron,
+        execution_timezone=timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Runs the fleet's stages. The sensor follow_up then runs each system, and the report.",
+    )
+
+
+@dg.sensor(
+    jobs=[system_job, report_job], minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING
+)
+def follow_up(context: dg.SensorEvaluationContext, fleet: FleetResource) -> dg.SensorResult:
+    """After the fleet's job, a run for each system. Once all runs have ended, well or not, the report."""
+    try:
+        opened = fleet.open()
+        systems = opened.systems()
+        problem = Freshness(opened).problem("features")
+    except OnwingError as error:
+        return dg.SensorResult(skip_reason=str(error))
+    register_systems(context.instance, systems)
+    if problem:
+        return dg.SensorResult(skip_reason=problem)
+
+    seen = json.loads(context.cursor or "{}")
+    runs = [
+        run
+        for run in context.instance.get_runs(limit=_RECENT_RUNS)
+        if COMMAND_LINE_TAG not in run.tags and run.job_name != report_job.name
+    ]
+    latest = next((run.run_id for run in runs if run.job_name == fleet_job.name and run.is_success), None)
+    if latest and latest != seen.get("fleet"):
+        requests = [
+            dg.RunRequest(f"{latest} {s}", job_name=system_job.name, partition_key=s) for s in systems
+        ]
+        return dg.SensorResult(requests, cursor=json.dumps(seen | {"fleet": latest}))
+    if runs and runs[0].run_id != seen.get("report") and all(run.is_finished for run in runs):
+        request = dg.RunRequest(f"{runs[0].run_id} report", job_name=report_job.name)
+        return dg.SensorResult([request], cursor=json.dumps(seen | {"report": runs[0].run_id}))
+    return dg.SensorResult(skip_reason="No run has ended since the last report, or some are still going.")

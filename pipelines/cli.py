@@ -1,0 +1,161 @@
+"""The ``onwing`` command. Each command imports what it needs itself, so that ``--help`` is instant."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import onwing
+from onwing.errors import InputError, OnwingError
+from onwing.pipelines.home import DEMO_FOLDER, serve
+from onwing.pipelines.terminal import printable, showing_progress, summary
+from onwing.simulate import Simulation
+from onwing.stages.graph import STAGES
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_fleet_folder = click.argument("folder", metavar="DIR", type=_FOLDER)
+_as_of = click.option(
+    "--as-of", metavar="TIME", help="Use only what was known at this ISO time; kept under DIR/as-of."
+)
+_system = click.option("--system", metavar="NAME", help="Only this aircraft system.")
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with showing_progress():
+                return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (OnwingError, OSError) as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(onwing.__version__, prog_name="onwing")
+def main() -> None:
+    """Forecast which system on which aircraft is likely to fail, how sure that is, and why."""
+
+
+def _size(name: str, meaning: str, least: int = 1) -> Callable[[Any], Any]:
+    default = getattr(Simulation, name)
+    return click.option(
+        f"--{name}", type=click.IntRange(least), default=default, show_default=True, help=meaning
+    )
+
+
+@main.command()
+@click.argument("folder", metavar="[DIR]", type=_FOLDER, default=DEMO_FOLDER)
+def demo(folder: Path) -> None:
+    """Simulate a fleet and run everything, with --quick.
+
+    DIR is ./demo-fleet unless given.
+    """
+    from onwing.settings import SETTINGS_FILE
+    from onwing.simulate import SIMULATION_FILE, writer
+    from onwing.sources.discover import init_fleet
+
+    if not (folder / SETTINGS_FILE).exists():
+        click.echo(f"Simulating {Simulation.aircraft} aircraft in {folder / 'input'}", err=True)
+        writer.simulate(folder / "input", Simulation())
+        init_fleet(folder / "input", folder)
+    elif not (folder / "input" / SIMULATION_FILE).exists():
+        raise InputError(f"{folder} holds a fleet that is not the demo; choose another folder.")
+    _run(folder, None, None, "report", quick=True)
+
+
+@main.command()
+@_fleet_folder
+@_size("aircraft", "How many aircraft.")
+@_size("flights", "Flights of each aircraft.")
+@_size("sensors", "How many sensors, each read every minute.")
+@_size("seed", "The same seed gives the same files.", least=0)
+def simulate(folder: Path, **sizes: int) -> None:
+    """Write a simulated fleet's input files."""
+    from onwing.simulate import writer
+
+    writer.simulate(folder, Simulation(**sizes))
+    click.echo(f"Wrote simulated input. Next: onwing init {folder} FLEET_DIR")
+
+
+@main.command()
+@click.argument("source", type=click.Path(path_type=Path))
+@_fleet_folder
+def init(source: Path, folder: Path) -> None:
+    """Write DIR/fleet.toml for a fleet's files.
+
+    SOURCE is a folder of CSV or Parquet tables, or a C-MAPSS training file.
+    """
+    from onwing.sources.discover import init_fleet
+
+    findings = init_fleet(source, folder)
+    lines = [f"{table}: {path}" for table, path in findings.paths.items()]
+    lines += [f"Note: {note}" for note in findings.notes]
+    click.echo(printable("\n".join([*lines, f"Wrote {folder / 'fleet.toml'}. Next: onwing run {folder}"])))
+
+
+@main.command()
+@_fleet_folder
+@_system
+@_as_of
+@click.option("--until", type=click.Choice(list(STAGES)), default="report", help="Stop after this stage.")
+@click.option(
+    "--quick", is_flag=True, help="One repeat of cross-validation, not ten. The forecasts are the same."
+)
+def run(folder: Path, system: str | None, as_of: str | None, until: str, quick: bool) -> None:
+    """Bring a fleet up to date, and write DIR/report.html."""
+    _run(folder, system, as_of, until, quick)
+
+
+def _run(folder: Path, system: str | None, as_of: str | None, until: str, quick: bool) -> None:
+    from onwing.fleet import Fleet
+    from onwing.pipelines.launch import run_fleet
+
+    fleet = Fleet.open(folder, as_of, quick)
+    report = fleet.slot("report")
+    before = report.manifest()
+    problems = run_fleet(fleet, system, until)
+    if report.manifest() != before:
+        click.echo(summary(fleet))
+    if problems:
+        raise OnwingError("\n".join(problems))
+
+
+@main.command()
+@_fleet_folder
+@click.argument("table")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="A .csv, .parquet or .xlsx file."
+)
+@_system
+@_as_of
+def export(folder: Path, table: str, out: Path | None, system: str | None, as_of: str | None) -> None:
+    """Write a published table as CSV, or to a file.
+
+    TABLE is forecast, rules, scores, labels, features, moments, flights, rejects or another of the store's.
+    """
+    from onwing.export import export_file, write_csv
+    from onwing.fleet import Fleet
+    from onwing.stages.freshness import warnings_about
+
+    fleet = Fleet.open(folder, as_of)
+    if out:
+        export_file(fleet, table, out, system)
+    else:
+        write_csv(fleet, table, sys.stdout.buffer, system)
+    for warning in warnings_about(fleet, table, system):
+        click.echo(printable(f"Warning: {warning}"), err=True)
+
+
+@main.command()
+@_fleet_folder
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="On 127.0.0.1.")
+def ui(folder: Path, port: int) -> None:
+    """Serve the Dagster UI, and run the nightly schedule."""
+    from onwing.fleet import Fleet
+
+    fleet = Fleet.open(folder)
+    click.echo(f"Starting Dagster at http://127.0.0.1:{port}. Stop it with Ctrl+C.", err=True)
+    serve(fleet.folder, port)

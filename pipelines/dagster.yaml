@@ -1,0 +1,23 @@
+# Dagster's settings. Each fleet's history folder gets a copy, unless it has one already.
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+
+# Each run uses every core.
+concurrency:
+  runs:
+    max_concurrent_runs: 2
+
+# A run that was killed would otherwise hold its place in the queue for ever.
+run_monitoring:
+  enabled: true
+  max_runtime_seconds: 72000
+
+# Stages log and never print, so there is no output to capture.
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+python_logs:
+  managed_python_loggers: [onwing]
+  python_log_level: INFO

@@ -1,0 +1,9 @@
+"""What ``dagster dev`` and ``onwing ui`` load. ``ONWING_FLEET`` names the fleet's folder."""
+
+import os
+from pathlib import Path
+
+from onwing.pipelines.assembly import definitions_for
+from onwing.pipelines.home import DEMO_FOLDER, FLEET_VARIABLE
+
+defs = definitions_for(Path(os.environ.get(FLEET_VARIABLE, DEMO_FOLDER)))

@@ -1,0 +1,20 @@
+"""The three jobs of a night: the fleet's stages, then each system's, then the report."""
+
+import dagster as dg
+
+from onwing.stages.graph import JOBS
+
+# Set on runs that `onwing run` starts. It launches what follows them itself.
+COMMAND_LINE_TAG = "onwing/command_line"
+
+fleet_job = dg.define_asset_job(
+    "fleet",
+    list(JOBS["fleet"]),
+    description="Extract, star schema, moments and features, for the whole fleet.",
+)
+system_job = dg.define_asset_job(
+    "system",
+    list(JOBS["system"]),
+    description="Labels, training, cross-validation and forecast, for one system.",
+)
+report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="Write report.html.")

@@ -1,0 +1,54 @@
+"""What the command line shows: progress on standard error, and a summary when a run ends."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onwing.fleet import Fleet
+
+SUMMARY_ROWS = 5
+
+
+def printable(text: str) -> str:
+    """Keep users' text from moving the cursor or changing the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    logger, handler = logging.getLogger("onwing"), _Progress()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def summary(fleet: "Fleet") -> str:
+    """Return the parts most likely to fail, and whatever keeps that list from being complete."""
+    from onwing.report.content import chance, gather
+
+    content = gather(fleet)
+    lines = []
+    if parts := [part for part in content.parts if part.estimates][:SUMMARY_ROWS]:
+        simulated = " (simulated data)" if fleet.settings.simulated else ""
+        lines.append(f"Most likely to fail{simulated}:")
+        width = max(len(part.aircraft_id + part.name) for part in parts)
+        for part in parts:
+            chances = ", ".join(
+                f"{chance(row['probability']):>4} within {horizon}" for horizon, row in part.estimates.items()
+            )
+            note = "" if part.status == "scored" else f"  ({part.status})"
+            name = f"{part.aircraft_id}  {part.name}".ljust(width + 2)
+            lines.append(f"  {name}  {chances} {fleet.settings.usage_unit}{note}")
+    lines += [f"Note: {notice.splitlines()[0]}" for notice in content.notices]
+    return printable("\n".join([*lines, f"Report: {fleet.report}"]))

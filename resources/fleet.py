@@ -1,0 +1,19 @@
+"""The fleet that a run works on: its settings, its sources and its store."""
+
+import dagster as dg
+from pydantic import Field
+
+from onwing.fleet import Fleet
+
+
+class FleetResource(dg.ConfigurableResource):
+    """A fleet's folder. Its settings are read afresh for each step."""
+
+    folder: str = Field(description="The folder that holds fleet.toml.")
+    as_of: str | None = Field(
+        None, description="Use only what was known at this time, and write beside the rest."
+    )
+    quick: bool = Field(False, description="One repeat of cross-validation. The forecasts are the same.")
+
+    def open(self) -> Fleet:
+        return Fleet.open(self.folder, self.as_of, self.quick)

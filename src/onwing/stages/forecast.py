@@ -1,0 +1,33 @@
+"""Forecast: each part in service, at each horizon."""
+
+import polars as pl
+
+from onwing.advice.forecast import forecast, parts_in_service, unscored
+from onwing.checks.expectations import row_count
+from onwing.labels.counts import renewals
+from onwing.stages.instances import load_inputs, load_models
+from onwing.stages.work import Work
+from onwing.tables import TABLES
+
+
+def build(work: Work) -> None:
+    flights, horizons = work.read("flights"), work.settings.labels.horizons
+    positions = work.read("systems").filter(system=work.system)["position"]
+    renewed = renewals(work.read("failures"), work.read("removals")).filter(system=work.system)
+    parts = parts_in_service(work.read("aircraft"), positions, flights, renewed)
+
+    flown = parts.drop_nulls("flight_id")
+    frames = [unscored(parts.filter(pl.col("flight_id").is_null()), horizons, "the aircraft has no flights")]
+    if reason := work.facts["not_scored"]:
+        frames.append(unscored(flown, horizons, reason))
+    elif flown.height:
+        frames.append(forecast(flown, flights, work.read("features"), load_inputs(work), load_models(work)))
+    rows = pl.concat([TABLES["forecast"].empty(), *frames], how="diagonal_relaxed")
+    work.add(
+        "forecast", rows.with_columns(system=pl.lit(work.system)).sort("aircraft_id", "position", "horizon")
+    )
+    work.expectations.append(
+        row_count(
+            "forecast", "it has one row for each part in service and horizon", parts.height * len(horizons)
+        )
+    )

@@ -1,0 +1,68 @@
+"""Whether a stage's published output passed its gate and is still current."""
+
+import functools
+import hashlib
+from pathlib import Path
+
+import onwing
+from onwing.fleet import Fleet
+from onwing.stages.graph import STAGES
+from onwing.store.manifest import Manifest, fingerprint
+from onwing.tables import TABLES
+
+
+@functools.cache
+def code_fingerprint() -> str:
+    """Fingerprint the library, so that an upgrade never serves what older code computed."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(onwing.__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".sql"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+class Freshness:
+    """One reading of the manifests that concern the fleet, or one system."""
+
+    def __init__(self, fleet: Fleet, system: str | None = None) -> None:
+        self._fleet, self._system = fleet, system
+        self.manifest = functools.cache(self._manifest)
+        self.problem = functools.cache(self._problem)
+
+    def _manifest(self, stage: str) -> Manifest | None:
+        return self._fleet.slot(stage, self._system).manifest()
+
+    def recipe(self, stage: str) -> str:
+        """Fingerprint what the stage would be built from now."""
+        upstream = [
+            manifest.digest(tables)
+            for name, tables in STAGES[stage].reads.items()
+            if (manifest := self.manifest(name))
+        ]
+        settings = [getattr(self._fleet.settings, key) for key in STAGES[stage].settings]
+        return fingerprint(code_fingerprint(), upstream, settings)
+
+    def upstream_problem(self, stage: str) -> str | None:
+        return next(filter(None, map(self.problem, STAGES[stage].reads)), None)
+
+    def _problem(self, stage: str) -> str | None:
+        """Say why the stage's output cannot be built on, or return None if it can."""
+        if problem := self.upstream_problem(stage):
+            return problem
+        slot, manifest = self._fleet.slot(stage, self._system), self.manifest(stage)
+        if failure := slot.failure():
+            return failure.message
+        if manifest is None:
+            return f"Stage {slot.label} has not run yet."
+        if manifest.recipe != self.recipe(stage):
+            return f"Stage {slot.label} has not run since its inputs, its settings or onwing changed."
+        return None
+
+
+def warnings_about(fleet: Fleet, table: str, system: str | None = None) -> list[str]:
+    """Say why a table's published rows, the last good ones, are not current; nothing if they are."""
+    stage = TABLES[table].stage
+    problems = (Freshness(fleet, name).problem(stage) for name in fleet.partitions(stage, system))
+    return [
+        f"{table} is not current. {problem.splitlines()[0]}" for problem in dict.fromkeys(problems) if problem
+    ]

@@ -1,0 +1,51 @@
+"""Labels: one system's failures within each horizon after every flight."""
+
+import polars as pl
+
+from onwing.checks.expectations import no_rows, row_count
+from onwing.labels.counts import count_failures
+from onwing.sql import text
+from onwing.stages.work import Work
+
+# Later than this, a failure would be pinned on a flight that it cannot have happened in.
+DAYS_AFTER_LAST_FLIGHT = 30
+
+
+def build(work: Work) -> None:
+    flights, aircraft, horizons = work.read("flights"), work.read("aircraft"), work.settings.labels.horizons
+    failures, removals = (work.read(table).filter(system=work.system) for table in ("failures", "removals"))
+    positions = work.read("systems").filter(system=work.system)["position"]
+    frames = [
+        count_failures(
+            flights,
+            aircraft,
+            failures.filter(position=position),
+            removals.filter(position=position),
+            horizons,
+        ).with_columns(system=pl.lit(work.system), position=pl.lit(position))
+        for position in positions
+    ]
+    work.add("labels", pl.concat(frames))
+    work.output_facts["failures"] = dict(
+        # A failure in an aircraft's first flight has no flight before it to learn from.
+        failures.filter(pl.col("sequence") > 1).group_by("aircraft_id").len().sort("aircraft_id").iter_rows()
+    )
+
+    own = f"system = {text(work.system)}"
+    rows = flights.height * len(positions) * len(horizons)
+    work.expectations += [
+        row_count("labels", "it has one row for each flight, position and horizon", rows),
+        no_rows(
+            "failures",
+            f"no failure is dated over {DAYS_AFTER_LAST_FLIGHT} days after the fleet's last flight",
+            f'{own} AND time > (SELECT max("end") FROM flights) + INTERVAL {DAYS_AFTER_LAST_FLIGHT} DAYS',
+        ),
+        *(
+            no_rows(
+                table,
+                "all of a system's records name a position, or none does",
+                f"{own} AND position = '' AND EXISTS (SELECT 1 FROM systems WHERE {own} AND position <> '')",
+            )
+            for table in ("failures", "removals")
+        ),
+    ]

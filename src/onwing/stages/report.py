@@ -1,0 +1,35 @@
+"""Report: the page, with each system's last good results and whatever has gone wrong since."""
+
+import uuid
+from datetime import UTC, datetime
+
+import polars as pl
+
+from onwing.errors import StoreError
+from onwing.fleet import Fleet
+from onwing.report.content import gather
+from onwing.report.page import render
+from onwing.stages.work import Work
+from onwing.store.files import write_text
+
+
+def variants(fleet: Fleet) -> list[str]:
+    """The page says when it was written, so it is written every time."""
+    return [uuid.uuid4().hex]
+
+
+def build(work: Work) -> None:
+    content = gather(work.fleet)
+    if content.systems and all(system.problem for system in content.systems):
+        raise StoreError("No system has a current forecast, so no new report was written.")
+    verdicts = [
+        {"stage": gate.stage, "system": gate.system} | verdict.model_dump(exclude={"finding", "samples"})
+        for gate in content.gates
+        for verdict in gate.verdicts
+    ]
+    work.add("gates", pl.DataFrame(verdicts, infer_schema_length=None))
+    work.add("report", pl.DataFrame({"html": [render(work.fleet, content, datetime.now(UTC))]}))
+
+
+def deliver(work: Work) -> None:
+    write_text(work.fleet.report, work.read("report").item())

@@ -1,0 +1,87 @@
+"""Running one stage: skip it if nothing changed, else write aside, check, then publish."""
+
+import importlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from onwing.checks.expectations import declared
+from onwing.errors import GateError, StoreError
+from onwing.fleet import Fleet
+from onwing.progress import log
+from onwing.stages.freshness import Freshness
+from onwing.stages.graph import STAGES
+from onwing.stages.work import Work
+from onwing.store.manifest import Failure, Manifest
+from onwing.tables import TABLES
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest: Manifest
+    rebuilt: bool
+
+
+def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
+    """Bring one stage up to date, for one system if it comes from ``labels`` to ``forecast``.
+
+    A stage's module has ``build(work)``, and may have ``variants(fleet)``, which lists the
+    variants that need no rebuilding (see :class:`Manifest`) starting with the one it would build,
+    and ``deliver(work)``, which runs after publishing.
+
+    Raises
+    ------
+    StoreError
+        If a stage before it has failed, has not run or is out of date.
+    GateError
+        If its output does not meet its expectations. The last good output stays in place.
+    """
+    if STAGES[stage].per_system:
+        system = fleet.find_system(system or "")
+    slot = fleet.slot(stage, system)
+    with slot.lock():
+        freshness = Freshness(fleet, system)
+        if problem := freshness.upstream_problem(stage):
+            raise StoreError(f"Stage {slot.label} cannot run. {problem}")
+        try:
+            return _run(fleet, stage, system, freshness)
+        except Exception as error:
+            verdicts = error.verdicts if isinstance(error, GateError) else []
+            slot.record_failure(Failure(failed_at=datetime.now(UTC), message=str(error), verdicts=verdicts))
+            raise
+
+
+def _run(fleet: Fleet, stage: str, system: str | None, freshness: Freshness) -> Outcome:
+    slot, recipe, current = fleet.slot(stage, system), freshness.recipe(stage), freshness.manifest(stage)
+    module = importlib.import_module(f"onwing.stages.{stage}")
+    variants = module.variants(fleet) if hasattr(module, "variants") else [""]
+    if current and current.recipe == recipe and current.variant in variants and not slot.damage(current):
+        slot.clear_failure()
+        log.info("%s: unchanged", slot.label)
+        return Outcome(current, rebuilt=False)
+
+    log.info("%s ...", slot.label)
+    work = Work(fleet, stage, system)
+    for name, tables in STAGES[stage].reads.items():
+        if manifest := freshness.manifest(name):
+            work.include(fleet.slot(name, system), manifest, tables)
+    module.build(work)
+
+    from onwing.checks.gate import judge  # Great Expectations takes seconds to import.
+
+    verdicts = judge(
+        work, [*(e for table in work.output for e in declared(TABLES[table])), *work.expectations]
+    )
+    if not all(verdict.passed for verdict in verdicts):
+        raise GateError(slot.label, verdicts)
+    manifest = Manifest(
+        recipe=recipe,
+        variant=variants[0],
+        published_at=datetime.now(UTC),
+        tables=work.output,
+        facts=work.output_facts,
+        verdicts=verdicts,
+    )
+    slot.publish(manifest)
+    if hasattr(module, "deliver"):
+        module.deliver(work)
+    return Outcome(manifest, rebuilt=True)

@@ -1,0 +1,49 @@
+"""Train: one system's models at each horizon, its champion, and its rules."""
+
+import polars as pl
+
+from onwing.advice.rules import rules
+from onwing.checks.expectations import Expectation, row_count
+from onwing.evaluation.fitting import LEARNERS
+from onwing.evaluation.training import champion, find, train, why_not_scored
+from onwing.stages.instances import load_dataset
+from onwing.stages.work import Work
+
+
+def build(work: Work) -> None:
+    data = load_dataset(work)
+    held_out = set(work.read("aircraft").filter("held_out")["aircraft_id"])
+    failures = {
+        aircraft: count for aircraft, count in work.facts["failures"].items() if aircraft not in held_out
+    }
+    work.output_facts["not_scored"] = why_not_scored(failures, data)
+    if work.output_facts["not_scored"]:
+        return
+
+    trained, system = train(data, work.settings.training), pl.lit(work.system)
+    models = [
+        {"horizon": t.horizon, "learner": t.learner, "rmse": t.rmse, "model": t.to_json()}
+        | {"champion": t is champion(trained, t.horizon)}
+        for t in trained
+    ]
+    work.add("models", pl.DataFrame(models).with_columns(system=system))
+    work.expectations.append(
+        row_count("models", "every learner was fitted at each horizon", len(LEARNERS) * len(data.y))
+    )
+    for horizon in data.y:
+        tree, age = find(trained, horizon, "ingpret"), find(trained, horizon, "age")
+        work.add("rules", rules(tree, age, data.inputs, work.settings.usage_unit).with_columns(system=system))
+        work.expectations.append(
+            Expectation(
+                "rules",
+                f"the rules at horizon {horizon} share out all {len(data.groups):,} training flights",
+                f"sum(support) FILTER (WHERE horizon = {horizon} AND rule_id <> 'new')",
+                len(data.groups),
+                len(data.groups),
+            )
+        )
+    work.output_facts["learnt_from"] = {
+        "flights": len(data.groups),
+        "aircraft": int(data.groups.max()),
+        "failures": sum(failures.values()),
+    }

@@ -1,0 +1,27 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+from support import chromium, run, simulated_fleet
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A small simulated fleet that has run to its report. Tests only read it."""
+    return run(simulated_fleet(tmp_path_factory.mktemp("finished") / "fleet"))
+
+
+@pytest.fixture
+def fleet_copy(finished, tmp_path):
+    """The folder of a copy of that fleet, input included, for a test to change."""
+    return shutil.copytree(finished.folder, tmp_path / "fleet")
+
+
+@pytest.fixture
+def page():
+    quiet = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+    path = chromium()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=quiet)
+        yield browser.new_page(viewport={"width": 1280, "height": 900})
+        browser.close()

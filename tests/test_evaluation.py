@@ -1,0 +1,158 @@
+import dataclasses
+import json
+
+import numba
+import numpy as np
+import polars as pl
+import pytest
+from made_up import made_up, wearing
+
+from onwing.errors import StoreError
+from onwing.evaluation import metrics
+from onwing.evaluation.calibration import Calibration, Estimate
+from onwing.evaluation.folds import assign_folds, calibrate_apart, hold_out
+from onwing.evaluation.scoring import cross_validate, summarise
+from onwing.evaluation.training import Trained, champion, find, train, why_not_scored
+from onwing.settings import Training
+from onwing.tables import TABLES
+
+SETTINGS = Training(folds=4)
+
+
+@pytest.fixture(scope="module")
+def data():
+    return wearing(0)
+
+
+@pytest.fixture(scope="module")
+def trained(data):
+    return train(data, SETTINGS)
+
+
+def scores_of(data, trained):
+    scores, _ = cross_validate(data, trained, TABLES["input_truth"].empty(), SETTINGS, repeats=1)
+    return {(row["learner"], row["metric"]): row["mean"] for row in summarise(scores, trained).to_dicts()}
+
+
+def test_sensors_that_only_identify_the_aircraft_beat_nothing():
+    rng = np.random.default_rng(0)
+    aircraft, flights = 60, 40
+    # A failure marks the several flights before it, so rows of one aircraft resemble each other.
+    y = np.repeat(rng.random(aircraft * 2) < 0.3, flights // 2).astype(int)
+    sensors = {
+        f"s{n}": np.repeat(rng.normal(size=aircraft), flights) + rng.normal(0, 0.01, len(y)) for n in range(8)
+    }
+    data = made_up(sensors, y, flights)
+    scores = scores_of(data, train(data, SETTINGS))
+    assert max(value for (_, metric), value in scores.items() if metric == "ev") < 2
+
+
+def test_nothing_fitted_sees_the_outer_fold(data):
+    folds = assign_folds(data, SETTINGS, repeat=1)
+    watched = data.groups == data.groups[folds == 0][0]
+    y, X = data.y[20].copy(), data.X.copy(order="F")
+    y[folds == 0] = 7 - y[folds == 0]
+    X[(folds == 0) & ~watched, 1:] *= 50
+    results = []
+    for version in (data, dataclasses.replace(data, X=X, y={20: y})):
+        held_out = hold_out(version, folds, SETTINGS)
+        results.append(calibrate_apart(version, folds, held_out, SETTINGS))
+    for key, before in results[0].items():
+        assert np.array_equal(np.array(before)[:, watched], np.array(results[1][key])[:, watched]), key
+        assert not np.array_equal(before.expected[folds == 1], results[1][key].expected[folds == 1])
+
+
+def test_folds_keep_aircraft_whole_and_differ_between_repeats(data):
+    first, second = (assign_folds(data, Training(), repeat) for repeat in (0, 1))
+    assert len(set(zip(data.groups, first, strict=True))) == 40
+    assert np.bincount(first).tolist() == [4 * 60] * 10
+    assert (first != second).any()
+    assert set(assign_folds(wearing(0, aircraft=3), Training(), 0)) == {0, 1, 2}
+
+
+def test_rmse_is_pooled_and_not_a_mean_of_folds(trained, data):
+    folds, y = assign_folds(data, SETTINGS, repeat=0), data.y[20]
+    errors = [y[folds == fold] - y[folds != fold].mean() for fold in range(4)]
+    assert find(trained, 20, "mean").rmse == pytest.approx(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
+
+
+def test_learners_find_the_wear_and_their_intervals_hold_on_unseen_aircraft(data, trained):
+    scores = scores_of(data, trained)
+    assert scores["ingpret", "ev"] > 35
+    assert scores["xgboost", "ev"] > 35
+    assert abs(scores["age", "ev"]) < 1
+    for learner in ("mean", "ingpret", "xgboost"):
+        assert scores[learner, "coverage"] >= 0.89
+    assert scores["champion", "coverage_alerted"] >= 0.88
+    assert scores["champion", "width"] < scores["mean", "width"]
+
+
+def test_an_interval_that_says_nothing_is_shown_up():
+    y, zeros = np.array([0] * 19 + [1.0]), np.zeros(20)
+    scores = metrics.interval_scores(y, Estimate(zeros, zeros, zeros, zeros), np.ones(20))
+    assert (scores["coverage"], scores["coverage_failed"]) == (0.95, 0)
+
+
+def test_calibration_recovers_poisson_chances_from_a_distorted_prediction():
+    rng = np.random.default_rng(0)
+    rate = rng.uniform(0, 3, 200_000)
+    calibration = Calibration.fit(rate**2, rng.poisson(rate).astype(float), np.ones(len(rate)), 0.9)
+    rates = np.array([0.02, 0.5, 2.2])
+    estimate = calibration.estimate(rates**2)
+    assert estimate.probability == pytest.approx(1 - np.exp(-rates), abs=0.025)
+    assert estimate.lower.tolist() == [0, 0, 0]
+    assert estimate.upper.tolist() == [0, 2, 5]
+
+
+def test_a_tie_goes_to_the_simpler_learner(trained):
+    assert champion(trained, 20).rmse == min(t.rmse for t in trained)
+    assert champion([dataclasses.replace(t, rmse=1.0) for t in reversed(trained)], 20).learner == "mean"
+
+
+def test_models_come_back_from_json_exactly(data, trained):
+    for model in trained:
+        X = data.X[:, [data.inputs.names.index(name) for name in model.inputs]]
+        assert np.array_equal(Trained.from_json(model.to_json()).estimate(X), model.estimate(X))
+
+
+def test_a_model_from_a_later_release_is_refused(trained):
+    with pytest.raises(StoreError, match="later release"):
+        Trained.from_json(json.dumps(json.loads(trained[0].to_json()) | {"format": 999}))
+
+
+def test_one_thread_and_eight_give_the_same_models(data, monkeypatch):
+    stored = []
+    for threads in (1, 8):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        stored.append([model.to_json() for model in train(data, SETTINGS)])
+    assert stored[0] == stored[1]
+
+
+def test_a_system_is_scored_from_five_failures_on_three_aircraft(data):
+    assert why_not_scored({"a": 3, "b": 1, "c": 1}, data) is None
+    assert "4 on 3 aircraft" in why_not_scored({"a": 2, "b": 1, "c": 1}, data)
+    assert "9 on 2 aircraft" in why_not_scored({"a": 8, "b": 1}, data)
+
+
+def test_ids_times_and_the_truth_are_no_inputs(finished):
+    inputs = {name for text in finished.table("models")["model"] for name in Trained.from_json(text).inputs}
+    assert len(inputs) > 20
+    assert not {word for name in inputs for word in name.split()} & {
+        "aircraft_id",
+        "flight_id",
+        "time",
+        "expected",
+    }
+    assert finished.table("scores").filter(learner="best_possible").height
+
+
+def test_the_champions_scores_are_those_of_its_learner(finished):
+    scores = finished.table("scores")
+    for system, horizon, learner in (
+        finished.table("models").filter("champion")["system", "horizon", "learner"].rows()
+    ):
+        own = scores.filter(system=system, target=f"failures_{horizon}")
+        assert (
+            own.filter(learner="champion").drop("learner").equals(own.filter(learner=learner).drop("learner"))
+        )
+    assert scores.filter(pl.col("learner") == "champion").height

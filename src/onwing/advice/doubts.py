@@ -36,8 +36,10 @@ def key_sensors(models: list[Trained], inputs: Inputs) -> list[str]:
 def doubts(features: pl.DataFrame, inputs: Inputs, sensors: list[str]) -> pl.Series:
     """Return, for every flight, what is wrong with those sensors' readings, or null."""
     found = [pl.lit(None, pl.String)]
+    unrecorded = pl.repeat(len(sensors) > 1, features.height, eager=True)
     for sensor in sensors:
         silent = features[Feature.pair(sensor, IN_FLIGHT)[0].feature].is_null()
+        unrecorded &= silent
         found.append(pl.when(silent).then(pl.lit(f"{sensor} has no readings")))
         variances = [
             f
@@ -50,4 +52,5 @@ def doubts(features: pl.DataFrame, inputs: Inputs, sensors: list[str]) -> pl.Ser
             if np.mean(flat.drop_nulls().to_numpy()) < STUCK_SHARE:
                 found.append(pl.when(flat).then(pl.lit(f"{sensor} is stuck")))
     joined = pl.concat_str(found, separator=", ", ignore_nulls=True).replace("", None)
-    return features.select("flight_id").with_columns(doubt=joined)["doubt"]
+    doubt = pl.when(unrecorded).then(pl.lit("the sensors that matter gave no readings")).otherwise(joined)
+    return features.select("flight_id").with_columns(doubt=doubt)["doubt"]

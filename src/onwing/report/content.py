@@ -150,7 +150,8 @@ def _notices(tables: dict[str, pl.DataFrame], systems: list[System], parts: list
         notices.append("No aircraft is in service, so there is nothing to forecast.")
     if doubtful := sum(part.status == DOUBTFUL for part in parts):
         notices.append(
-            f'Forecasts marked "{DOUBTFUL}", where a sensor was stuck or gave no readings: {doubtful}.'
+            f"A sensor that matters was stuck or gave no readings for {doubtful} of the parts. "
+            f'Their forecasts err on the high side, and are marked "{DOUBTFUL}".'
         )
     if rejected := tables["rejects"].height:
         notices.append(f"Input rows that could not be read, listed in the table rejects: {rejected:,}.")

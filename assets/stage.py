@@ -1,5 +1,6 @@
 """What every stage's asset does: run the stage, show its gate as a check, and report counts."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -33,13 +34,15 @@ def stage_asset(
     def decorate(describe: Describe) -> dg.AssetsDefinition:
         stage = describe.__name__
         partitions = SYSTEMS if STAGES[stage].per_system else None
-        gate = dg.AssetCheckSpec(
-            GATE,
-            asset=stage,
-            description="Great Expectations' verdict on the stage. If it fails, nothing is published.",
-            blocking=True,
-            partitions_def=partitions,
-        )
+        # Partitioned checks are a preview; without them the UI shows only the last system's result.
+        with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
+            gate = dg.AssetCheckSpec(
+                GATE,
+                asset=stage,
+                description="Great Expectations' verdict on the stage. If it fails, nothing is published.",
+                blocking=True,
+                partitions_def=partitions,
+            )
 
         @dg.asset(
             name=stage,

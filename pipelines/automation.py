@@ -6,11 +6,11 @@ import dagster as dg
 
 from onwing.assets.systems import register_systems
 from onwing.errors import OnwingError
-from onwing.pipelines.jobs import COMMAND_LINE_TAG, fleet_job, report_job, system_job
+from onwing.pipelines.jobs import fleet_job, from_command_line, report_job, system_job
 from onwing.resources.fleet import FleetResource
 from onwing.stages.freshness import Freshness
 
-_RECENT_RUNS = 200
+_RECENT = 200
 
 
 def nightly_schedule(cron: str, timezone: str) -> dg.ScheduleDefinition:
@@ -42,8 +42,8 @@ def follow_up(context: dg.SensorEvaluationContext, fleet: FleetResource) -> dg.S
     seen = json.loads(context.cursor or "{}")
     runs = [
         run
-        for run in context.instance.get_runs(limit=_RECENT_RUNS)
-        if COMMAND_LINE_TAG not in run.tags and run.job_name != report_job.name
+        for run in context.instance.get_runs(limit=_RECENT)
+        if not from_command_line(run) and run.job_name != report_job.name
     ]
     latest = next((run.run_id for run in runs if run.job_name == fleet_job.name and run.is_success), None)
     if latest and latest != seen.get("fleet"):
@@ -51,7 +51,16 @@ def follow_up(context: dg.SensorEvaluationContext, fleet: FleetResource) -> dg.S
             dg.RunRequest(f"{latest} {s}", job_name=system_job.name, partition_key=s) for s in systems
         ]
         return dg.SensorResult(requests, cursor=json.dumps(seen | {"fleet": latest}))
-    if runs and runs[0].run_id != seen.get("report") and all(run.is_finished for run in runs):
-        request = dg.RunRequest(f"{runs[0].run_id} report", job_name=report_job.name)
-        return dg.SensorResult([request], cursor=json.dumps(seen | {"report": runs[0].run_id}))
-    return dg.SensorResult(skip_reason="No run has ended since the last report, or some are still going.")
+    if not runs or runs[0].run_id == seen.get("report"):
+        return dg.SensorResult(skip_reason="Nothing has run since the last report.")
+    if not all(run.is_finished for run in runs) or _backfilling(context.instance):
+        return dg.SensorResult(skip_reason="The report waits for the runs and backfills that are going on.")
+    if systems and all(Freshness(opened, system).problem("forecast") for system in systems):
+        return dg.SensorResult(skip_reason="No system has a current forecast to report.")
+    request = dg.RunRequest(f"{runs[0].run_id} report", job_name=report_job.name)
+    return dg.SensorResult([request], cursor=json.dumps(seen | {"report": runs[0].run_id}))
+
+
+def _backfilling(instance: dg.DagsterInstance) -> bool:
+    """A backfill launches its runs in waves, and between two waves all of them have ended."""
+    return any(backfill.status.value == "REQUESTED" for backfill in instance.get_backfills(limit=_RECENT))

@@ -18,3 +18,8 @@ system_job = dg.define_asset_job(
     description="Labels, training, cross-validation and forecast, for one system.",
 )
 report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="Write report.html.")
+
+
+def from_command_line(run: dg.DagsterRun) -> bool:
+    """A run that is re-executed from the UI inherits the tag, but has a code location to run in."""
+    return COMMAND_LINE_TAG in run.tags and run.remote_job_origin is None

@@ -2,4 +2,3 @@
 load_from:
   - python_module:
       module_name: onwing.pipelines.definitions
-      location_name: onwing

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,28 @@ import click
 
 import onwing
 from onwing.errors import InputError, OnwingError
-from onwing.pipelines.home import DEMO_FOLDER, serve
+from onwing.pipelines import DEMO_FOLDER
 from onwing.pipelines.terminal import printable, showing_progress, summary
 from onwing.simulate import Simulation
 from onwing.stages.graph import STAGES
 
+
+def _not_blank(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    """A script's unset variable must not pass for an option that was left out."""
+    if text is not None and not text.strip():
+        raise click.BadParameter("it is empty.")
+    return text
+
+
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _fleet_folder = click.argument("folder", metavar="DIR", type=_FOLDER)
 _as_of = click.option(
-    "--as-of", metavar="TIME", help="Use only what was known at this ISO time; kept under DIR/as-of."
+    "--as-of",
+    metavar="TIME",
+    callback=_not_blank,
+    help="Use only what was known at this ISO time; kept under DIR/as-of.",
 )
-_system = click.option("--system", metavar="NAME", help="Only this aircraft system.")
+_system = click.option("--system", metavar="NAME", callback=_not_blank, help="Only this aircraft system.")
 
 
 class _Commands(click.Group):
@@ -27,15 +39,24 @@ class _Commands(click.Group):
         try:
             with showing_progress():
                 return super().invoke(context)
-        except BrokenPipeError:
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise
-        except (OnwingError, OSError) as error:
-            raise click.ClickException(printable(str(error))) from None
+        except Exception as error:
+            if context.params["traceback"]:
+                raise
+            message = str(error)
+            if not isinstance(error, OnwingError | OSError):
+                message = (
+                    f"A fault in onwing: {type(error).__name__}: {message}\n"
+                    "`onwing --traceback COMMAND ...` shows where."
+                )
+            raise click.ClickException(printable(message)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(onwing.__version__, prog_name="onwing")
-def main() -> None:
+@click.option("--traceback", is_flag=True, help="On an error, show where in the code it arose.")
+def main(traceback: bool) -> None:
     """Forecast which system on which aircraft is likely to fail, how sure that is, and why."""
 
 
@@ -141,12 +162,17 @@ def export(folder: Path, table: str, out: Path | None, system: str | None, as_of
     from onwing.stages.freshness import warnings_about
 
     fleet = Fleet.open(folder, as_of)
-    if out:
-        export_file(fleet, table, out, system)
-    else:
-        write_csv(fleet, table, sys.stdout.buffer, system)
+    if system:
+        fleet.find_system(system)
+    # A reader that stops early, as `head` does, still needs the warnings.
+    with suppress(BrokenPipeError):
+        if out:
+            export_file(fleet, table, out, system)
+        else:
+            write_csv(fleet, table, sys.stdout.buffer, system)
     for warning in warnings_about(fleet, table, system):
         click.echo(printable(f"Warning: {warning}"), err=True)
+    sys.stdout.flush()
 
 
 @main.command()
@@ -155,7 +181,6 @@ def export(folder: Path, table: str, out: Path | None, system: str | None, as_of
 def ui(folder: Path, port: int) -> None:
     """Serve the Dagster UI, and run the nightly schedule."""
     from onwing.fleet import Fleet
+    from onwing.pipelines.server import serve
 
-    fleet = Fleet.open(folder)
-    click.echo(f"Starting Dagster at http://127.0.0.1:{port}. Stop it with Ctrl+C.", err=True)
-    serve(fleet.folder, port)
+    serve(Fleet.open(folder).folder, port)

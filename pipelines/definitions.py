@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
+from onwing.pipelines import DEMO_FOLDER, FLEET_VARIABLE
 from onwing.pipelines.assembly import definitions_for
-from onwing.pipelines.home import DEMO_FOLDER, FLEET_VARIABLE
 
 defs = definitions_for(Path(os.environ.get(FLEET_VARIABLE, DEMO_FOLDER)))

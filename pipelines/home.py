@@ -1,19 +1,33 @@
-"""Where a fleet keeps Dagster's history, and starting the UI on it."""
+"""Where a fleet keeps Dagster's history, and opening it."""
 
-import os
-import signal
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
-from typing import NoReturn
+from urllib.parse import unquote
 
+import dagster as dg
+
+from onwing.errors import StoreError
+from onwing.pipelines.jobs import from_command_line
 from onwing.store.files import write_text
 
-FLEET_VARIABLE = "ONWING_FLEET"
-DEMO_FOLDER = "demo-fleet"
+_UNFINISHED = [
+    dg.DagsterRunStatus.NOT_STARTED,
+    dg.DagsterRunStatus.STARTING,
+    dg.DagsterRunStatus.STARTED,
+    dg.DagsterRunStatus.CANCELING,
+]
 
 
 def dagster_home(folder: Path) -> Path:
+    """Return the folder of a fleet's history, with Dagster's settings in it."""
+    # Dagster puts the path into a database URL as it is, and would then write somewhere else.
+    if "?" in str(folder) or unquote(str(folder)) != str(folder):
+        raise StoreError(
+            f"Dagster cannot keep its history under {folder}, since the path holds a '?', "
+            "or a '%' before two hexadecimal digits. Rename the folder."
+        )
     home = folder / "dagster"
     home.mkdir(parents=True, exist_ok=True)
     if not (home / "dagster.yaml").exists():
@@ -23,22 +37,23 @@ def dagster_home(folder: Path) -> Path:
     return home
 
 
-def serve(folder: Path, port: int) -> NoReturn:
-    """Become ``dagster dev``, which runs the UI and the daemon."""
-    home = dagster_home(folder)
-    os.chdir(home)
-    # Started with SIGINT ignored, as a shell's background jobs are, it would ignore SIGTERM too.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    command = [
-        "-m",
-        "dagster",
-        "dev",
-        "-m",
-        "onwing.pipelines.definitions",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(port),
-    ]
-    environment = os.environ | {"DAGSTER_HOME": str(home), FLEET_VARIABLE: str(folder)}
-    os.execve(sys.executable, [sys.executable, *command], environment)
+@contextmanager
+def history(home: Path, command_line: bool) -> Iterator[dg.DagsterInstance]:
+    """Open the history, and fail the runs that the last ``onwing run``, or ``onwing ui``, left unfinished.
+
+    They would hold their places in the queue, and hold up the report. The caller has that
+    command's lock, so the command that started them is gone.
+    """
+    try:
+        instance = dg.DagsterInstance.from_config(str(home))
+        unfinished = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+    except Exception as error:
+        raise StoreError(
+            f"Dagster's history in {home} cannot be opened: {str(error).splitlines()[0]}\n"
+            "If you delete that folder, you lose the list of past runs and no results."
+        ) from error
+    with instance:
+        for run in unfinished:
+            if from_command_line(run) == command_line:
+                instance.report_run_failed(run, "The command that started this run was stopped.")
+        yield instance

@@ -1,6 +1,5 @@
 """Running the night's jobs in this process, into the history that the UI shows."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +9,7 @@ from filelock import FileLock, Timeout
 from onwing.assets.systems import register_systems
 from onwing.fleet import Fleet
 from onwing.pipelines.assembly import definitions_for
-from onwing.pipelines.home import dagster_home
+from onwing.pipelines.home import dagster_home, history
 from onwing.pipelines.jobs import COMMAND_LINE_TAG
 from onwing.progress import log
 from onwing.stages.graph import JOBS, STAGES
@@ -21,8 +20,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def run_fleet(fleet: Fleet, system: str | None = None, until: str = "report") -> list[str]:
     """Bring a fleet up to date, and return what went wrong. A system that fails leaves the others running."""
     wanted = list(STAGES)[: list(STAGES).index(until) + 1]
-    with warnings.catch_warnings(), _history(fleet) as instance:
-        warnings.simplefilter("ignore", dg.PreviewWarning)
+    with _history(fleet) as instance:
         as_of = fleet.as_of.isoformat() if fleet.as_of else None
         definitions = definitions_for(fleet.folder, as_of, fleet.quick)
 
@@ -45,6 +43,8 @@ def run_fleet(fleet: Fleet, system: str | None = None, until: str = "report") ->
 
         if problems := run("fleet"):
             return problems
+        if system is not None and "star" in wanted:
+            fleet.find_system(system)
         if "labels" in wanted:
             register_systems(instance, fleet.systems())
             for name in fleet.partitions("labels", system):
@@ -63,12 +63,7 @@ def _history(fleet: Fleet) -> Iterator[dg.DagsterInstance]:
         log.info("Waiting for another run of this fleet to end.")
         lock.acquire()
     try:
-        with dg.DagsterInstance.from_config(str(home)) as instance:
-            unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTED]
-            for killed in instance.get_runs(
-                dg.RunsFilter(statuses=unfinished, tags={COMMAND_LINE_TAG: "true"})
-            ):
-                instance.report_run_failed(killed, "The command that started this run was stopped.")
+        with history(home, command_line=True) as instance:
             yield instance
     finally:
         lock.release()

@@ -1,0 +1,66 @@
+"""Serving the Dagster UI, and its daemon, for one fleet."""
+
+import os
+import runpy
+import signal
+import socket
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+import dagster as dg
+from filelock import FileLock, Timeout
+
+from onwing.errors import OnwingError
+from onwing.pipelines import FLEET_VARIABLE
+from onwing.pipelines.assembly import definitions_for
+from onwing.pipelines.home import dagster_home, history
+from onwing.progress import log
+
+HOST = "127.0.0.1"
+
+
+def serve(folder: Path, port: int) -> None:
+    """Serve until interrupted. What would keep Dagster from starting is said plainly first."""
+    definitions_for(folder)
+    home = dagster_home(folder)
+    try:
+        lock = FileLock(home / "ui.lock").acquire(blocking=False)
+    except Timeout:
+        raise OnwingError(f"Another `onwing ui` is already serving {folder}.") from None
+    with lock:
+        _check_port(port)
+        with history(home, command_line=False):
+            log.info("Starting Dagster at http://%s:%d. Stop it with Ctrl+C.", HOST, port)
+        os.chdir(home)
+        os.environ.update({"DAGSTER_HOME": str(home), FLEET_VARIABLE: str(folder)})
+        _dagster_dev(port)
+
+
+def _check_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise OnwingError(f"Port {port} cannot be used: {reason}. Choose another with --port.") from None
+
+
+def _dagster_dev(port: int) -> None:
+    """``dagster dev`` exits with 0 even when its daemon dies, so note whether it was asked to stop."""
+    asked = []
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        asked.append(number)
+        raise KeyboardInterrupt
+
+    # Dagster gives SIGTERM the handler of SIGINT, which a shell's background jobs start out ignoring.
+    signal.signal(signal.SIGINT, stop)
+    warnings.simplefilter("ignore", dg.SupersessionWarning)
+    sys.argv = ["dagster", "dev", "--module-name", "onwing.pipelines.definitions"]
+    sys.argv += ["--host", HOST, "--port", str(port), "--log-level", "warning"]
+    with suppress(SystemExit):
+        runpy.run_module("dagster")
+    if not asked:
+        raise OnwingError("Dagster stopped by itself, so the nightly schedule is no longer running.")

@@ -9,12 +9,17 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
     ValidationError,
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 from onwing.errors import SettingsError
 
@@ -22,6 +27,8 @@ SETTINGS_FILE = "fleet.toml"
 WHOLE_FLIGHT = "flight"
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+_ANY_CASE = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 
 Span = Annotated[int, Field(ge=1, le=10_000, strict=True)]
 Horizon = Annotated[int, Field(ge=1, le=100_000, strict=True)]
@@ -64,9 +71,9 @@ class CmapssSource(Section):
 
 class Source(Section):
     timezone: str = "UTC"
-    date_order: Literal["day-first", "month-first"] | None = None
+    date_order: Annotated[Literal["day-first", "month-first"] | None, _ANY_CASE] = None
     decimal: Literal[".", ","] | None = None
-    max_rejected_share: float = Field(default=0.01, ge=0, le=1)
+    max_rejected_share: StrictFloat = Field(default=0.01, ge=0, le=1)
     flights: TableSource | None = None
     readings: TableSource | None = None
     failures: TableSource | None = None
@@ -79,9 +86,13 @@ class Source(Section):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
-        if name != "UTC" and name not in zoneinfo.available_timezones():
-            raise ValueError(f"{name!r} is not a time zone such as 'UTC' or 'Europe/Paris'")
-        return name
+        if name == "UTC":
+            return name
+        # "localtime" would make results depend on the machine.
+        zones = {zone.lower(): zone for zone in zoneinfo.available_timezones() - {"localtime", "Factory"}}
+        if zone := zones.get(name.strip().lower()):
+            return zone
+        raise ValueError(f"{name!r} is not a time zone such as 'UTC' or 'Europe/Paris'")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -97,13 +108,13 @@ class Source(Section):
 
 
 class Sensors(Section):
-    sentinels: tuple[float, ...] = (-9999.0,)
+    sentinels: tuple[StrictFloat, ...] = (-9999.0,)
     required: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
 
 
 class Parts(Section):
-    start_new: bool = False
+    start_new: StrictBool = False
     repair_window: str = "3d"
 
     @field_validator("repair_window")
@@ -120,7 +131,9 @@ class Moments(Section):
     @field_validator("resolutions")
     @classmethod
     def _finest_first(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return (*sorted(set(names) - {WHOLE_FLIGHT}, key=lambda n: (microseconds(n), n)), WHOLE_FLIGHT)
+        # "60m" and "1h" are one resolution, under the name that comes first.
+        lengths = {microseconds(name): name for name in reversed(names) if name.lower() != WHOLE_FLIGHT}
+        return (*(lengths[length] for length in sorted(lengths)), WHOLE_FLIGHT)
 
     @field_validator("trailing")
     @classmethod
@@ -130,7 +143,7 @@ class Moments(Section):
 
 class Features(Section):
     code_windows: tuple[Span, ...] = (1, 5, 20)
-    max_codes: int = Field(default=200, ge=0)
+    max_codes: StrictInt = Field(default=200, ge=0)
 
 
 class Labels(Section):
@@ -143,15 +156,15 @@ class Labels(Section):
 
 
 class Training(Section):
-    seed: int = Field(default=0, ge=0, lt=2**31)
-    folds: int = Field(default=10, ge=3)
-    confidence: float = Field(default=0.9, gt=0, lt=1)
-    max_leaves: int = Field(default=32, ge=2, le=256)
-    max_inputs: int = Field(default=48, ge=1)
+    seed: StrictInt = Field(default=0, ge=0, lt=2**31)
+    folds: StrictInt = Field(default=10, ge=3)
+    confidence: StrictFloat = Field(default=0.9, gt=0, lt=1)
+    max_leaves: StrictInt = Field(default=32, ge=2, le=256)
+    max_inputs: StrictInt = Field(default=48, ge=1)
 
 
 class Evaluation(Section):
-    repeats: int = Field(default=10, ge=1, le=100)
+    repeats: StrictInt = Field(default=10, ge=1, le=100)
 
 
 class Schedule(Section):
@@ -163,8 +176,8 @@ class Settings(Section):
 
     format: Literal[1] = 1
     name: str = "fleet"
-    simulated: bool = False
-    usage_unit: Literal["hours", "cycles"] = "hours"
+    simulated: StrictBool = False
+    usage_unit: Annotated[Literal["hours", "cycles"], _ANY_CASE] = "hours"
     source: Source
     sensors: Sensors = Sensors()
     parts: Parts = Parts()
@@ -174,6 +187,12 @@ class Settings(Section):
     training: Training = Training()
     evaluation: Evaluation = Evaluation()
     schedule: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _cmapss_counts_cycles(self) -> Self:
+        if self.source.cmapss and self.usage_unit != "cycles":
+            raise ValueError('C-MAPSS has no flight hours; set usage_unit = "cycles"')
+        return self
 
     @property
     def has_calendar(self) -> bool:
@@ -190,10 +209,27 @@ def load_settings(folder: Path) -> Settings:
     try:
         return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
+        backslash = re.search("hex|escape", str(error), re.IGNORECASE)
+        hint = ". Write a Windows path in 'single quotes'." if backslash else ""
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}{hint}") from None
     except ValidationError as error:
-        problems = [
-            f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg'].removeprefix('Value error, ')}"
-            for e in error.errors()
-        ]
-        raise SettingsError(f"{path}: " + "; ".join(problems)) from None
+        # A list whose items are wrong is also reported as too short.
+        problems = [e for e in error.errors() if not (e["type"] == "too_short" and e["input"])]
+        raise SettingsError(f"{path}: " + "; ".join(map(_describe, problems))) from None
+
+
+def _describe(error: ErrorDetails) -> str:
+    key = ".".join(part for part in error["loc"] if isinstance(part, str)) or "top level"
+    if error["type"] == "value_error":
+        return f"{key}: {error['msg'].removeprefix('Value error, ')}"
+    if error["type"] == "missing":
+        return f"{key}: it is missing"
+    in_toml_terms = {
+        "tuple_type": "should be a list in [brackets]",
+        "too_short": "should hold at least one value",
+        "model_type": f"should be a section, [{key}]",
+        "int_type": "should be a whole number",
+        "bool_type": "should be true or false",
+    }
+    problem = in_toml_terms.get(error["type"], error["msg"].removeprefix("Input "))
+    return f"{key}: {error['input']!r} {problem}"

@@ -23,12 +23,24 @@ class Batch:
     numbers : where in the file each of them is.
     rejects : ``row`` and ``reason`` for the rows that could not be read, or not in full.
     rows : how many rows were read, usable or not.
+    separator : what separates the cells, in a file of text.
     """
 
     frame: pl.DataFrame
     numbers: pl.Series
     rejects: pl.DataFrame
     rows: int
+    separator: str = ""
+
+
+def joined(batches: list[Batch]) -> Batch:
+    return Batch(
+        pl.concat(batch.frame for batch in batches),
+        pl.concat(batch.numbers for batch in batches),
+        pl.concat(batch.rejects for batch in batches),
+        sum(batch.rows for batch in batches),
+        batches[0].separator,
+    )
 
 
 @dataclass(frozen=True)

@@ -133,8 +133,12 @@ class _Engines:
     def remaining_life(self, path: Path) -> Iterator[pl.DataFrame]:
         lives = [life for frame in _numbers(path, ("remaining",)) for life in frame["remaining"]]
         units = self._last_cycles()["unit"].to_list()
-        if units != list(range(1, len(lives) + 1)):
+        if len(units) != len(lives):
             raise InputError(f"it has {len(lives)} lines, but {self.path.name} has {len(units)} engines.")
+        if units != list(range(1, len(lives) + 1)):
+            raise InputError(
+                f"its lines match engines only if {self.path.name}'s are numbered 1 to {len(lives)}."
+            )
         yield pl.DataFrame({ROW: units, "unit": units, "remaining": lives}).select(
             ROW, self._aircraft_id, "remaining"
         )

@@ -22,6 +22,7 @@ from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES, REJECT_SCHEMA, Batch
 from onwing.sources.names import plain
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_BYTES = 1 << 20
 HEADER_WITHIN_ROWS = 100
 
@@ -32,6 +33,7 @@ class Layout:
     separator: str
     header: list[str]
     header_line: int
+    wanted: set[str]
 
 
 def find_layout(path: Path, wanted: list[str]) -> Layout:
@@ -40,9 +42,11 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
         head = file.read(HEAD_BYTES) + file.readline(HEAD_BYTES)
     # Line ends are one byte only in the 8-bit encodings; an odd byte would spoil UTF-16.
     head = head[: len(head) // 2 * 2] if len(head) > HEAD_BYTES else head
-    decoded = charset_normalizer.from_bytes(
-        head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
+    matches = charset_normalizer.from_bytes(
+        head, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
+    )
+    # By likeness to a language, short UTF-8 text can pass for Windows-1252.
+    decoded = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if decoded is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     names = {plain(name) for name in wanted}
@@ -50,10 +54,10 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(str(decoded), newline=""), delimiter=separator, skipinitialspace=True)
         with contextlib.suppress(csv.Error):  # under the wrong separator, a quote may never close
+            line = 1
             for cells in itertools.islice(reader, HEADER_WITHIN_ROWS):
-                layouts.append(
-                    Layout(decoded.encoding, separator, [c.strip() for c in cells], reader.line_num)
-                )
+                layouts.append(Layout(decoded.encoding, separator, [c.strip() for c in cells], line, names))
+                line = reader.line_num + 1
     if not any(any(layout.header) for layout in layouts):
         raise InputError("it is empty.")
     return max(
@@ -127,12 +131,28 @@ def _tidy(cells: pl.DataFrame, numbers: pl.Series, layout: Layout, rejects: dict
     is_header = pl.all_horizontal(
         pl.col(str(i)).eq_missing(name) for i, name in enumerate(layout.header) if name
     )
+    _refuse_other_header(cells, numbers, layout)
     keep = cells.select(pl.any_horizontal(pl.all().is_not_null()) & ~is_header).to_series()
     frame = pl.DataFrame(
         [c.rename(name) for c, name in zip(cells, layout.header, strict=True) if name]
     ).filter(keep)
     rejected = pl.DataFrame(list(rejects.items()), schema=REJECT_SCHEMA, orient="row")
-    return Batch(frame, numbers.filter(keep), rejected, frame.height + len(rejects))
+    return Batch(frame, numbers.filter(keep), rejected, frame.height + len(rejects), layout.separator)
+
+
+def _refuse_other_header(cells: pl.DataFrame, numbers: pl.Series, layout: Layout) -> None:
+    """Below a second header that names other columns, values would go to the wrong ones."""
+    names = {plain(name) for name in layout.header} - {""}
+    first = cells.to_series(next(index for index, name in enumerate(layout.header) if name))
+    suspect = first.is_in([text for text in first.unique().drop_nulls() if _may_be_name(text, names)])
+    for row, number in zip(cells.filter(suspect).iter_rows(), numbers.filter(suspect), strict=True):
+        found = [plain(cell or "") for cell in row]
+        if layout.wanted <= set(found) and found != [plain(name) for name in layout.header]:
+            raise InputError(f"row {number} is a second header, with other columns; split the file there.")
+
+
+def _may_be_name(text: str, names: set[str]) -> bool:
+    return not text[0].isdigit() and plain(text) in names
 
 
 def _refuse_open_quote(cells: pl.Series, numbers: pl.Series, layout: Layout) -> None:

@@ -1,9 +1,12 @@
 """Looking at a fleet's files, and writing the ``fleet.toml`` that points at them."""
 
+import contextlib
+import itertools
 import re
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import polars as pl
@@ -13,9 +16,9 @@ from onwing.errors import InputError, SettingsError
 from onwing.settings import SETTINGS_FILE, WHOLE_FLIGHT, Moments, Settings, Source, TableSource, microseconds
 from onwing.simulate import SIMULATION_FILE
 from onwing.sources.cmapss import is_cmapss
-from onwing.sources.files import SUFFIXES, list_files, naming
-from onwing.sources.numbers import is_blank
-from onwing.sources.tabular import REQUIRED, read_table, table_cells
+from onwing.sources.files import SUFFIXES, is_visible, list_files, naming, passed_over
+from onwing.sources.numbers import is_blank, looks_like_numbers
+from onwing.sources.tabular import OPTIONAL, REQUIRED, read_table, table_cells
 from onwing.store.files import write_text
 
 # A window needs this many readings for its variance to say anything.
@@ -58,7 +61,8 @@ def _look_at_cmapss(path: Path) -> Findings:
             f"{path} is not a C-MAPSS file, which has 26 numbers a line. "
             "For tables in CSV or Parquet, give the folder that holds them."
         )
-    if re.match(r"test(?![a-z])", path.name, re.IGNORECASE):
+    words = re.findall(r"[a-z]+", path.stem.lower())
+    if "test" in words and "train" not in words:
         raise InputError(
             f"{path.name} holds test engines, which do not run to failure; give the train_ file."
         )
@@ -84,9 +88,12 @@ def _look_at_tables(folder: Path, name: str) -> Findings:
     findings = Findings(name, {}, simulated=(folder / SIMULATION_FILE).is_file())
     for path in sorted(folder.iterdir()):
         table = path.stem.lower()
-        if not (path.is_dir() or path.suffix.lower() in SUFFIXES) or path.name.startswith("."):
+        if not is_visible(path.name):
             continue
-        if table not in REQUIRED or (table == "truth" and not findings.simulated):
+        if not (path.is_dir() or path.suffix.lower() in SUFFIXES):
+            if table.split(".")[0] in REQUIRED:
+                findings.notes.append(f"{path.name} is not named .csv, .tsv or .parquet, and is not used.")
+        elif table not in REQUIRED or (table == "truth" and not findings.simulated):
             findings.notes.append(f"{path.name} is not named like an input table, and is not used.")
         elif table in findings.paths:
             raise InputError(
@@ -101,19 +108,31 @@ def _look_at_tables(folder: Path, name: str) -> Findings:
     for table in ("flights", "readings", "failures"):
         if table not in findings.paths:
             findings.notes.append(f"No {table} table was found: give its path under [source.{table}].")
-    if "readings" in findings.paths:
+    for table, path in findings.paths.items():
         try:
-            _look_at_readings(findings)
+            findings.notes += passed_over(path)
+            if table == "readings":
+                _look_at_readings(findings)
+            else:
+                _look_at_columns(findings, table)
         except InputError as error:
             findings.notes.append(str(error))
     return findings
 
 
+def _look_at_columns(findings: Findings, table: str) -> None:
+    """An optional column under another name would otherwise be missed without a word."""
+    path = list_files(findings.paths[table])[0]
+    with naming(path):
+        batch = next(table_cells(path, table, {}), None)
+    names = batch.frame.columns if batch else []
+    unused = [name for name in names if name not in REQUIRED[table] + OPTIONAL.get(table, ())]
+    if unused and table != "aircraft":
+        findings.notes.append(f"{path.name} has columns that are not used: {', '.join(map(repr, unused))}.")
+
+
 def _look_at_readings(findings: Findings) -> None:
     """Find the sensors and the sampling rate in the first rows of the readings."""
-    where = TableSource(path=".")
-    # Only the steps between times matter here, and either order of day and month gives those.
-    how = Source(flights=where, readings=where, date_order="day-first")
     for path in list_files(findings.paths["readings"]):
         with naming(path):
             cells = next(
@@ -125,17 +144,13 @@ def _look_at_readings(findings: Findings) -> None:
         return
     for column in cells.drop("aircraft_id", "time"):
         filled = column.filter(~is_blank(column))
-        if len(filled) and not _holds_numbers(filled):
+        if len(filled) and not looks_like_numbers(filled):
             findings.ignore.append(column.name)
             findings.notes.append(
                 f"The readings' column {column.name!r} does not hold numbers, and is ignored."
             )
 
-    readings = next(
-        batch.frame
-        for batch in read_table(path, "readings", where, how, tuple(findings.ignore))
-        if batch.rows
-    )
+    readings = _first_readings(path, tuple(findings.ignore))
     sensors = [column.name for column in readings.drop("aircraft_id", "time")]
     findings.required = [name for name in sensors if readings[name].is_finite().any()]
     for name in cells.columns:
@@ -154,12 +169,18 @@ def _look_at_readings(findings: Findings) -> None:
         )
 
 
-def _holds_numbers(cells: pl.Series) -> bool:
-    if cells.dtype == pl.String:
-        return 2 * cells.str.contains(
-            r"(?i)^\s*[-+\u2212]?([\d\s.,']+(e[-+]?\d+)?|nan|inf)\s*$"
-        ).sum() >= len(cells)
-    return cells.dtype.is_numeric() or cells.dtype == pl.Boolean
+def _first_readings(path: Path, ignore: tuple[str, ...]) -> pl.DataFrame:
+    """Only which cells are filled, and the steps between times, matter: any way that reads will do."""
+    where = TableSource(path=".")
+
+    def read(**how: Any) -> pl.DataFrame:
+        batches = read_table(path, "readings", where, Source(flights=where, readings=where, **how), ignore)
+        return next(batch.frame for batch in batches if batch.rows)
+
+    for order, mark in itertools.product(("day-first", "month-first"), (None, ".")):
+        with contextlib.suppress(InputError):
+            return read(date_order=order, decimal=mark)
+    return read()
 
 
 def _render(findings: Findings, folder: Path) -> str:

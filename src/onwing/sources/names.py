@@ -1,11 +1,13 @@
 """Matching names as people type them."""
 
 import re
+import unicodedata
 
 import polars as pl
 
 _IDENTIFIER = re.compile(
-    r"(?:.*[\W_])?(?:id|uuid|serial|msn|sn|tail|registration|timestamp)(?:[\W_]*(?:no|number))?"
+    r"(?:.*[\W_])?(?:id|uuid|serial|msn|sn|tail|registration|timestamp|date|datetime|epoch)"
+    r"(?:[\W_]*(?:no|number))?|(?:unix|utc|gps)[\W_]*time"
     r"|(?:flight|row|record)[\W_]*(?:id|no|number)?|index|unnamed: \d+|__index_level_\d+__",
     re.IGNORECASE,
 )
@@ -13,21 +15,33 @@ _IDENTIFIER = re.compile(
 
 def plain(name: str) -> str:
     """Reduce a header to its letters and digits, so that ``Aircraft ID`` matches ``aircraft_id``."""
-    return re.sub(r"[\W_]+", "", name).lower()
+    return re.sub(r"[\W_]+", "", fold(name))
+
+
+def fold(name: str) -> str:
+    """Reduce an id to what a reader sees, apart from letter case: ids that fold alike are one."""
+    words = " ".join(unicodedata.normalize("NFKC", name).split())
+    return "".join(filter(str.isprintable, words)).strip().upper()
+
+
+def sensor_key(name: str) -> str:
+    """Fold a sensor's name. ``Oil Pressure`` is ``oil_pressure``, but ``trim+`` is not ``trim-``."""
+    return fold(name.replace("_", " "))
 
 
 def is_identifier(name: str) -> bool:
     """Say whether a column's name marks it as an id or a timestamp, which must never be a feature."""
-    return bool(_IDENTIFIER.fullmatch(name))
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return any(_IDENTIFIER.fullmatch(text) for text in (name, words))
 
 
 def spellings(names: pl.Series) -> dict[str, str]:
-    """Map each name, in upper case, to the way that it is most often written."""
+    """Map each name, folded, to the way that it is most often written."""
     counts = names.rename("name").drop_nulls().value_counts().sort("count", "name", descending=[False, True])
-    return {name.upper(): name for name in counts["name"]}
+    return {fold(name): name for name in counts["name"]}
 
 
 def respell(names: pl.Series, known: dict[str, str]) -> pl.Series:
-    """Write names that differ from a known one only in letter case as that one."""
-    changes = {name: known.get(name.upper(), name) for name in names.unique().drop_nulls()}
+    """Write names that fold like a known one as that one."""
+    changes = {name: known.get(fold(name), name) for name in names.unique().drop_nulls()}
     return names.replace({old: new for old, new in changes.items() if old != new})

@@ -5,6 +5,7 @@ import polars as pl
 from onwing.errors import InputError
 
 BLANKS = ["", "-", "--", "na", "n/a", "#n/a", "null", "none", "\\n"]
+_BOOLEANS = {"true": "1", "false": "0"}
 
 
 def _with_mark(mark: str) -> str:
@@ -19,16 +20,27 @@ def is_blank(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().str.to_lowercase().is_in(BLANKS).fill_null(True)
 
 
+def looks_like_numbers(cells: pl.Series) -> bool:
+    """Say whether at least half of a column's values are numbers, under either decimal mark."""
+    if cells.dtype != pl.String:
+        return cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
+    cells = cells.filter(~is_blank(cells))
+    return any(2 * NumberReader(mark).read([cells])[0].count() >= len(cells) for mark in ".,")
+
+
 class NumberReader:
     """Reads the numeric columns of one file, which all use the same decimal mark."""
 
     def __init__(self, mark: str | None) -> None:
         self._mark = mark
 
-    def read(self, columns: list[pl.Series]) -> list[pl.Series]:
-        """Return each column as floats, with null for what is blank or cannot be read."""
+    def read(self, columns: list[pl.Series], separator: str = "") -> list[pl.Series]:
+        """Return each column as floats, with null for what is blank or cannot be read.
+
+        ``separator`` is the file's: where it is a semicolon, a point may group thousands.
+        """
         texts = [column for column in columns if column.dtype == pl.String]
-        self._mark = self._mark or _evident_mark(texts)
+        self._mark = self._mark or _evident_mark(texts, separator)
         return [self._parse(column) if column.dtype == pl.String else _widen(column) for column in columns]
 
     def _parse(self, cells: pl.Series) -> pl.Series:
@@ -39,8 +51,9 @@ class NumberReader:
         mark = self._mark or "."
         cells = cells.str.strip_chars().str.replace("\u2212", "-", literal=True)
         bare = cells.str.replace_all(rf"[^\deE+\-{mark}]", "").str.replace(",", ".", literal=True)
-        # What has no digit may still be NaN or infinity.
+        # What has no digit may still be NaN, infinity, true or false.
         spelled = cells.set(cells.str.contains(r"\d").fill_null(True), None)
+        spelled = spelled.str.to_lowercase().replace(_BOOLEANS)
         return bare.zip_with(cells.str.contains(_with_mark(mark)).fill_null(False), spelled).cast(
             pl.Float64, strict=False
         )
@@ -54,22 +67,22 @@ def _widen(column: pl.Series) -> pl.Series:
     return pl.Series(column.name, dtype=pl.Float64).extend_constant(None, len(column))
 
 
-def _evident_mark(columns: list[pl.Series]) -> str | None:
+def _evident_mark(columns: list[pl.Series], separator: str) -> str | None:
     if not columns:
         return None
     cells = pl.concat([column.rename("cell") for column in columns])
-    with_comma = cells.filter(cells.str.contains(",", literal=True)).str.strip_chars()
-    if with_comma.is_empty():
-        return "." if cells.str.contains(".", literal=True).any() else None
-    marked = cells.filter(cells.str.contains(r"\d[.,]\d")).str.strip_chars()
+    if separator != ";" and not cells.str.contains(",", literal=True).any():
+        return "." if cells.str.contains(r"\.\d").any() else None
+    marked = cells.filter(cells.str.contains(r"[.,]\d")).str.strip_chars()
+    marked = marked.str.replace("\u2212", "-", literal=True)
     as_point, as_comma = (marked.str.contains(_with_mark(mark)) for mark in ".,")
     points, commas = int((as_point & ~as_comma).sum()), int((as_comma & ~as_point).sum())
     if points != commas:
         # The few written the other way are then unreadable, and are listed as rejects.
         return "." if points > commas else ","
-    if (unclear := with_comma.filter(with_comma.str.contains(r"^[+-]?\d+,\d+$"))).len():
+    if (unclear := marked.filter(as_point | as_comma)).len():
         raise InputError(
-            f"the comma in {unclear[0]} could be a decimal mark or group thousands. "
-            'Set decimal = "," or "." under [source] in fleet.toml.'
+            f"the {'comma' if ',' in unclear[0] else 'point'} in {unclear[0]} could be a decimal mark or "
+            'group thousands. Set decimal = "," or "." under [source] in fleet.toml.'
         )
     return None

@@ -7,12 +7,13 @@ from pathlib import Path
 import polars as pl
 
 from onwing.errors import SettingsError
+from onwing.progress import log
 from onwing.settings import Settings, Source, TableSource
-from onwing.sources.base import ROW, Batch, Input
+from onwing.sources.base import ROW, Batch, Input, joined
 from onwing.sources.files import list_files, naming, read_cells
-from onwing.sources.names import is_identifier
-from onwing.sources.numbers import NumberReader, is_blank
-from onwing.sources.times import TimeReader
+from onwing.sources.names import is_identifier, plain, sensor_key
+from onwing.sources.numbers import NumberReader, is_blank, looks_like_numbers
+from onwing.sources.times import TimeReader, looks_like_times
 
 ATTRIBUTE = "attribute:"
 
@@ -32,6 +33,7 @@ OPTIONAL = {
 }
 _TIMES = ("start", "end", "time", "recorded_at")
 _NUMBERS = ("horizon", "expected")
+_SPREADSHEET_ERROR = r"^#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#{2,})$"
 
 
 def tabular_inputs(folder: Path, settings: Settings) -> list[Input]:
@@ -54,6 +56,8 @@ def table_cells(path: Path, table: str, columns: dict[str, str]) -> Iterator[Bat
     if unknown := sorted(set(columns) - set(known)):
         raise SettingsError(f"fleet.toml: source.{table}.columns has {unknown[0]!r}; use {', '.join(known)}.")
     required = {name: name for name in REQUIRED[table]} | columns
+    if len(set(map(plain, required.values()))) < len(required):
+        raise SettingsError(f"fleet.toml: source.{table}.columns gives one column two meanings.")
     return read_cells(path, required, {name: name for name in known if name not in required}, table)
 
 
@@ -61,9 +65,13 @@ def read_table(
     path: Path, table: str, where: TableSource, how: Source, ignore: tuple[str, ...]
 ) -> Iterator[Batch]:
     times, numbers = TimeReader(how.timezone, how.date_order), NumberReader(how.decimal)
-    ignored = {name.upper() for name in ignore}
+    ignored = set(map(sensor_key, ignore))
     with naming(path):
-        for batch in table_cells(path, table, where.columns):
+        batches = table_cells(path, table, where.columns)
+        # The small tables are typed whole, so that every row is evidence of how they are written.
+        if table != "readings" and (whole := list(batches)):
+            yield _typed(joined(whole), table, times, numbers, ignored)
+        for batch in batches:
             yield _typed(batch, table, times, numbers, ignored)
 
 
@@ -77,26 +85,26 @@ def _typed(batch: Batch, table: str, times: TimeReader, numbers: NumberReader, i
     typed = [_text(cells[name]) for name in declared if name not in _TIMES + _NUMBERS]
     typed += times.read([_stripped(cells[name]) for name in declared if name in _TIMES])
     typed += numbers.read([cells[name] for name in declared if name in _NUMBERS])
+    if table == "aircraft":
+        typed += _attributes(others, numbers, batch.separator)
     reasons = pl.repeat(None, batch.frame.height, dtype=pl.String, eager=True)
     for column in typed:
-        if column.name in REQUIRED[table] or column.name in _TIMES:
+        if column.name not in ("serial", "reason"):
+            problem = times.complaint if column.name in _TIMES else "cannot be read"
+            original = cells[column.name.removeprefix(ATTRIBUTE)]
             reasons = reasons.fill_null(
-                _complaints(cells[column.name], column, column.name in REQUIRED[table])
+                _complaints(original, column, column.name in REQUIRED[table], problem)
             )
     usable = reasons.is_null()
 
     if table == "readings":
-        for sensor in numbers.read([c for c in others if c.name.upper() not in ignored]):
+        for sensor in numbers.read([c for c in others if sensor_key(c.name) not in ignored], batch.separator):
             if sensor.null_count() > cells[sensor.name].null_count():
                 # The row's other sensors are kept, and this value is counted as invalid.
-                complaints = _complaints(cells[sensor.name], sensor, required=False)
+                complaints = _complaints(cells[sensor.name], sensor, False, "is not a number")
                 reasons = reasons.fill_null(complaints)
                 sensor = sensor.set(complaints.is_not_null(), float("nan"))
             typed.append(sensor)
-    elif table == "aircraft":
-        typed += [
-            _attribute(c, numbers) for c in others if not (c.dtype.is_temporal() or c.dtype.is_nested())
-        ]
 
     rejects = pl.DataFrame({ROW: batch.numbers, "reason": reasons}).drop_nulls()
     frame = pl.DataFrame(typed).filter(usable)
@@ -112,28 +120,38 @@ def _text(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String).str.strip_chars()
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0").replace("NaN", None)
-    return text.replace("", None)
+    nothing = (text == "") | text.str.contains(_SPREADSHEET_ERROR)
+    if cells.name in ("position", "serial"):
+        nothing |= is_blank(text)
+    if cells.name == "position":
+        text = text.str.replace(r"^(\d+)[.,]0+$", "${1}").replace(["nan", "NaN"], "")
+    return text.set(nothing.fill_null(True), None)
 
 
-def _attribute(cells: pl.Series, numbers: NumberReader) -> pl.Series:
-    blank = is_blank(cells)
-    (values,) = numbers.read([cells])
-    if (values.is_null() & ~blank).any():
-        values = _text(cells).set(blank, None)
-    return values.rename(ATTRIBUTE + cells.name)
+def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str) -> list[pl.Series]:
+    """Type each column as numbers if all its values are, and otherwise as text. Times are left out."""
+    columns = [c for c in columns if not (c.dtype.is_nested() or looks_like_times(c.filter(~is_blank(c))))]
+    numeric = {c.name: c for c in numbers.read(list(filter(looks_like_numbers, columns)), separator)}
+    attributes = []
+    for cells in columns:
+        values = _text(cells).set(is_blank(cells), None)
+        if cells.name in numeric:
+            words = values.filter(numeric[cells.name].is_null()).drop_nulls()
+            if words.is_empty():
+                values = numeric[cells.name]
+            else:
+                log.warning("The aircraft's column %r is read as text, because of %r.", cells.name, words[0])
+        attributes.append(values.rename(ATTRIBUTE + cells.name))
+    return attributes
 
 
-def _complaints(cells: pl.Series, typed: pl.Series, required: bool) -> pl.Series:
+def _complaints(cells: pl.Series, typed: pl.Series, required: bool, problem: str) -> pl.Series:
     """Return, for each cell that could not be typed, the reason."""
     complaints = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     rows = typed.is_null().arg_true()
     blank = is_blank(cells.gather(rows))
     if required:
         complaints.scatter(rows.filter(blank), f"{typed.name} is empty")
-    if typed.dtype.is_temporal():
-        problem = "is not a time, or is one that a clock change skips or repeats"
-    else:
-        problem = "is not a number"
     rows = rows.filter(~blank)
-    texts = [f"{typed.name} {str(cell)[:60]!r} {problem}" for cell in cells.gather(rows).to_list()]
+    texts = [f"{cells.name} {str(cell)[:60]!r} {problem}" for cell in cells.gather(rows).to_list()]
     return complaints.scatter(rows, pl.Series(texts, dtype=pl.String))

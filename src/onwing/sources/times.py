@@ -12,7 +12,7 @@ _PARTS = (
     r"(?i)^(?<date>[^:]+?)(?:[T\s,_]+(?<hour>\d{1,2}):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?\s*(?:(?<half>[ap])\.?m\.?)?\s*"
     r"(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<east_hours>[01]\d)(?::?(?<east_minutes>[0-5]\d))?)?)?$"
-)
+).replace(r"\d", "[0-9]")
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
@@ -20,6 +20,8 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4])
 }
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
+# Databases write years such as 1, 1900 and 9999 for "no date".
+FIRST_YEAR, LAST_YEAR = 1901, 2199
 _NUMERIC = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
 
 
@@ -29,6 +31,7 @@ class TimeReader:
     def __init__(self, zone: str, order: str | None) -> None:
         self._zone = zone
         self._order = order
+        self._because = f"source.date_order in fleet.toml is {order}"
 
     def read(self, columns: list[pl.Series]) -> list[pl.Series]:
         """Return each column in UTC, with null for what cannot be read."""
@@ -38,12 +41,41 @@ class TimeReader:
             if column.dtype not in (pl.Datetime, pl.Date)
         }
         texts = sorted({text for frame in parts.values() for text in frame["date"].unique().drop_nulls()})
-        self._order = self._order or _evident_order(texts)
-        dates = {text: _date(text, self._order) for text in texts}
-        return [
+        self._settle_order([_bare(text) for text in texts])
+        dates = {text: _date(_bare(text), self._order) for text in texts}
+        times = [
             (self._assemble(parts[c.name], dates) if c.name in parts else self._in_utc(c)).rename(c.name)
             for c in columns
         ]
+        return [t.set(~t.dt.year().is_between(FIRST_YEAR, LAST_YEAR).fill_null(True), None) for t in times]
+
+    @property
+    def complaint(self) -> str:
+        """What is wrong with a cell that :meth:`read` turns into null."""
+        text = f"is not a time such as 2026-03-01 14:30, from {FIRST_YEAR} to {LAST_YEAR}"
+        if self._zone == "UTC":
+            return text
+        return f"{text}, or needs an offset because a clock change in {self._zone} skips or repeats it"
+
+    def _settle_order(self, texts: list[str]) -> None:
+        numeric = [match for text in texts if (match := _NUMERIC.fullmatch(text))]
+        for match in numeric:
+            first, second = int(match[1]), int(match[3])
+            # 26-01-05 may be year-first, so it shows nothing.
+            if (first > 12) == (second > 12) or _may_be_year_first(match):
+                continue
+            order = "day-first" if first > 12 else "month-first"
+            if self._order is None:
+                self._order, self._because = order, f"{match[0]} is {order}"
+            elif order != self._order:
+                raise InputError(f"the date {match[0]} is {order}, but {self._because}; write dates one way.")
+        unclear = [m for m in numeric if int(m[1]) != int(m[3]) or _may_be_year_first(m)]
+        if unclear and self._order is None:
+            hint = " If the year comes first, write it in full." if len(unclear[0][4]) == 2 else ""
+            raise InputError(
+                f"the date {unclear[0][0]} could be day-first or month-first. "
+                f'Set date_order = "day-first" or "month-first" under [source] in fleet.toml.{hint}'
+            )
 
     def _in_utc(self, times: pl.Series) -> pl.Series:
         if getattr(times.dtype, "time_zone", None) is None:
@@ -86,26 +118,25 @@ class TimeReader:
         return frame["stated"].cast(TIME).zip_with(frame["has_offset"], self._in_utc(frame["clock"]))
 
 
-def _evident_order(texts: list[str]) -> str | None:
-    numeric = [match for text in texts if (match := _NUMERIC.fullmatch(text))]
-    # 26-01-05 may be year-first, so it shows nothing.
-    telling = [m for m in numeric if m[2] != "-" or len(m[4]) == 4]
-    day_first = next((m[0] for m in telling if int(m[1]) > 12 >= int(m[3])), None)
-    month_first = next((m[0] for m in telling if int(m[3]) > 12 >= int(m[1])), None)
-    if day_first and month_first:
-        raise InputError(
-            f"the date {day_first} is day-first but {month_first} is month-first; write them one way."
-        )
-    if numeric and not (day_first or month_first):
-        raise InputError(
-            f"the date {numeric[0][0]} could be day-first or month-first. "
-            'Set date_order = "day-first" or "month-first" under [source] in fleet.toml.'
-        )
-    return "day-first" if day_first else "month-first" if month_first else None
+def looks_like_times(cells: pl.Series) -> bool:
+    """Say whether most of a column's values are dates or times, in either order of day and month."""
+    if cells.dtype != pl.String:
+        return cells.dtype.is_temporal()
+    # Eight digits could as well be a quantity.
+    texts = [_bare(text or "") for text in cells.drop_nulls().str.extract(_PARTS, 1)]
+    found = sum(not t.isdigit() and bool(_date(t, "day-first") or _date(t, "month-first")) for t in texts)
+    return 2 * found > len(texts)
+
+
+def _bare(text: str) -> str:
+    return _WEEKDAY.sub("", " ".join(text.lower().split()))
+
+
+def _may_be_year_first(match: re.Match[str]) -> bool:
+    return match[2] == "-" and len(match[4]) == 2
 
 
 def _date(text: str, order: str | None) -> date | None:
-    text = _WEEKDAY.sub("", text.lower())
     if match := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d{2})(\d{2})", text):
         year, month, day = filter(None, match.groups())
     elif match := _NUMERIC.fullmatch(text):

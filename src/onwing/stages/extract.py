@@ -7,12 +7,14 @@ import numpy as np
 import polars as pl
 
 from onwing.checks.expectations import no_rows
+from onwing.errors import InputError
 from onwing.fleet import Fleet
-from onwing.progress import counting
+from onwing.progress import counting, log
 from onwing.sources.base import ROW, Batch, Input
 from onwing.sources.cmapss import cmapss_inputs
-from onwing.sources.names import respell, spellings
-from onwing.sources.tabular import tabular_inputs
+from onwing.sources.files import passed_over
+from onwing.sources.names import fold, respell, sensor_key, spellings
+from onwing.sources.tabular import ATTRIBUTE, tabular_inputs
 from onwing.stages.work import Work
 from onwing.store.manifest import fingerprint
 from onwing.tables import TABLES
@@ -29,7 +31,11 @@ def variants(fleet: Fleet) -> list[str]:
 
 def build(work: Work) -> None:
     inputs = _inputs(work.fleet)
-    records = {table: _records(work, table, inputs) for table in _RECORD_TABLES}
+    for where in work.settings.source.tables.values():
+        for remark in passed_over(work.fleet.folder / where.path):
+            log.warning("%s", remark)
+    # Duplicates go first, so that a file loaded twice has no more say in how a name is spelled.
+    records = {table: _distinct(_records(work, table, inputs)) for table in _RECORD_TABLES}
     flown, listed = records["flights"]["aircraft_id"], records["aircraft"]["aircraft_id"]
     aircraft = spellings(listed) | spellings(flown)
     known = {
@@ -37,16 +43,14 @@ def build(work: Work) -> None:
         "code": spellings(records["messages"]["code"]),
         **{
             name: spellings(pl.concat([records["failures"][name], records["removals"][name]]))
-            for name in ("system", "position")
+            for name in ("system", "position", "serial")
         },
     }
     for table, frame in records.items():
         frame = frame.with_columns(
             respell(frame[name], names) for name, names in known.items() if name in frame
         )
-        # Exact duplicates count once, wherever they stand.
-        content = [name for name in frame.columns if name not in ("source", ROW)]
-        frame = frame.sort(*content, "source", ROW).unique(content, keep="first", maintain_order=True)
+        frame = _distinct(frame)
         if table == "aircraft":
             frame = _with_unlisted(frame, list(aircraft.values()))
         work.add(f"input_{table}", frame)
@@ -95,8 +99,30 @@ def _records(work: Work, table: str, inputs: list[Input]) -> pl.DataFrame:
             batches = list(source.batches())
             frames += [b.frame.with_columns(source=pl.lit(source.name), row=b.numbers) for b in batches]
             _account(work, source, sum(b.rows for b in batches), [b.rejects for b in batches])
+    _refuse_unlike_attributes(frames)
     frame = pl.concat(frames, how="diagonal_relaxed")
     return frame.with_columns(pl.col("position").fill_null("")) if "position" in frame else frame
+
+
+def _refuse_unlike_attributes(frames: list[pl.DataFrame]) -> None:
+    """Each file types its own attributes, so two files could split one attribute, or one value, in two."""
+    seen: dict[str, tuple[str, bool]] = {}
+    for frame in frames:
+        for column in frame:
+            if column.name.startswith(ATTRIBUTE) and column.count():
+                kind = column.name, column.dtype.is_numeric()
+                if seen.setdefault(sensor_key(column.name), kind) != kind:
+                    name = column.name.removeprefix(ATTRIBUTE)
+                    raise InputError(
+                        f"{frame['source'][0]} spells or types the column {name!r} "
+                        "unlike another file of aircraft. Put all the aircraft in one file."
+                    )
+
+
+def _distinct(frame: pl.DataFrame) -> pl.DataFrame:
+    """Exact duplicates count once, wherever they stand."""
+    content = [name for name in frame.columns if name not in ("source", ROW)]
+    return frame.sort(*content, "source", ROW).unique(content, keep="first", maintain_order=True)
 
 
 def _with_unlisted(listed: pl.DataFrame, aircraft: list[str]) -> pl.DataFrame:
@@ -113,13 +139,13 @@ def _readings(work: Work, source: Input, aircraft: dict[str, str], sensors: dict
     origin = fingerprint(_stamp(source.path), source.name, work.settings.source, work.settings.sensors)
     before = [shard.facts for table, shard in work.previous(origin) if table == "input_readings"]
     same_spellings = all(
-        known.get(name.upper(), name) == name
+        known.get(key(name), name) == name
         for facts in before
-        for known, names in ((aircraft, facts["aircraft"]), (sensors, facts["valid"]))
+        for known, key, names in ((aircraft, fold, facts["aircraft"]), (sensors, sensor_key, facts["valid"]))
         for name in names
     )
     if same_spellings and work.reuse(origin):
-        sensors |= {name.upper(): name for facts in before for name in facts["valid"]}
+        sensors |= {sensor_key(name): name for facts in before for name in facts["valid"]}
         return
 
     rows, rejects = 0, []
@@ -137,7 +163,7 @@ def _add_readings(
     columns = [respell(batch.frame["aircraft_id"], aircraft), batch.frame["time"]]
     valid = {}
     for column in batch.frame.drop("aircraft_id", "time"):
-        name = sensors.setdefault(column.name.upper(), column.name)
+        name = sensors.setdefault(sensor_key(column.name), column.name)
         values = column.to_numpy()
         invalid = (np.abs(values) >= LARGEST_READING) | np.isin(
             values, np.array(work.settings.sensors.sentinels, values.dtype)
@@ -159,7 +185,7 @@ def _sensor_counts(work: Work) -> pl.DataFrame:
     valid: collections.Counter[str] = collections.Counter()
     for shard in work.shards("input_readings"):
         valid.update(shard.facts["valid"])
-    required = {name.upper(): name for name in work.settings.sensors.required}
-    names = sorted((required | {name.upper(): name for name in valid}).values())
-    rows = [(name, valid[name], name.upper() in required) for name in names]
+    required = {sensor_key(name): name for name in work.settings.sensors.required}
+    names = sorted((required | {sensor_key(name): name for name in valid}).values())
+    rows = [(name, valid[name], sensor_key(name) in required) for name in names]
     return pl.DataFrame(rows, schema=TABLES["input_sensors"].schema, orient="row")

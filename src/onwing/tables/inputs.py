@@ -16,6 +16,12 @@ _TABLE = Column("table", "text", "The input table")
 _SOURCE = Column("source", "text", "The file")
 _ROW = Column("row", "integer", "The row in that file, counting titles and the header", low=1)
 _KNOWN_AIRCRAFT = {"aircraft_id": "input_aircraft"}
+# A record without its position would be charged to a part that does not exist.
+_POSITIONED = {
+    "a system that has positions has one in every failure and removal": """position = '' AND system IN (
+        SELECT system FROM input_failures WHERE position <> ''
+        UNION SELECT system FROM input_removals WHERE position <> '')"""
+}
 
 INPUT_TABLES = (
     Table(
@@ -26,6 +32,8 @@ INPUT_TABLES = (
         key=("flight_id",),
         rules={
             "no flight ends before it starts": '"end" < start',
+            # A mistyped month or year would add hours in which nothing failed.
+            "no flight lasts more than 7 days": 'epoch("end") - epoch(start) > 7 * 86400',
             "an aircraft's flights do not overlap": """flight_id IN (
                 SELECT flight_id FROM input_flights QUALIFY start < max("end") OVER (
                     PARTITION BY aircraft_id ORDER BY start, "end"
@@ -46,6 +54,7 @@ INPUT_TABLES = (
         "one failure",
         (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, SERIAL, RECORDED_AT, _SOURCE, _ROW),
         references=_KNOWN_AIRCRAFT,
+        rules=_POSITIONED,
         may_be_empty=True,
     ),
     Table(
@@ -54,6 +63,7 @@ INPUT_TABLES = (
         "one removal",
         (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, REASON, SERIAL, RECORDED_AT, _SOURCE, _ROW),
         references=_KNOWN_AIRCRAFT,
+        rules=_POSITIONED,
         may_be_empty=True,
     ),
     Table(

@@ -1,0 +1,117 @@
+import re
+import shutil
+
+import pytest
+from click.testing import CliRunner
+from input_files import FAILURES, READINGS, write, write_tables
+from support import run
+
+from onwing.errors import InputError, SettingsError
+from onwing.pipelines.cli import main
+from onwing.settings import Settings, load_settings
+from onwing.sources.discover import init_fleet
+
+
+def init(folder, **tables):
+    notes = init_fleet(write_tables(folder / "input", **tables), folder).notes
+    return load_settings(folder), "\n".join(notes)
+
+
+def test_the_usual_names_need_no_edits_and_the_fleet_can_move(tmp_path):
+    folder = tmp_path / 'Zoë\'s "fleet" [1]'
+    settings, notes = init(folder)
+    assert (settings.name, settings.sensors.required, notes) == (folder.name, ("egt", "oil"), "")
+    assert run(shutil.move(folder, tmp_path / "moved"), "extract").table("input_flights").height == 3
+
+
+def test_the_commented_defaults_are_the_defaults(tmp_path):
+    settings, _ = init(tmp_path)
+    text = (tmp_path / "fleet.toml").read_text(encoding="utf-8")
+    text, count = re.subn(r"(?m)^# (?!date_order|decimal|columns|path)(\w+ = )", r"\1", text)
+    write(tmp_path / "fleet.toml", text)
+    assert count == 12
+    assert load_settings(tmp_path) == settings
+    assert settings.labels == Settings.model_fields["labels"].default
+
+
+@pytest.mark.parametrize(
+    ("minutes", "resolutions"),
+    [
+        (1, ("5m", "15m", "1h", "flight")),
+        (2, ("15m", "1h", "flight")),
+        (15, ("1h", "flight")),
+        (60, ("flight",)),
+    ],
+)
+@pytest.mark.parametrize("date", ["2026-01-25", "01/25/2026", "25/01/2026", "01/02/2026"])
+def test_resolutions_too_fine_for_the_readings_are_left_out(tmp_path, minutes, resolutions, date):
+    rows = "".join(f"A,{date} {n * minutes // 60}:{n * minutes % 60:02},1\n" for n in range(9))
+    settings, _ = init(tmp_path, readings="aircraft_id,time,egt\n" + rows)
+    assert (settings.moments.resolutions, settings.sensors.required) == (resolutions, ("egt",))
+
+
+def test_columns_that_are_not_sensors_are_named(tmp_path):
+    text = "aircraft_id,time,egt,phase,day,leg_id,spare,valve\nA,2026-01-05,1,climb,05.01.2026,7,,true\n"
+    settings, notes = init(tmp_path, readings=text)
+    assert (settings.sensors.ignore, settings.sensors.required) == (("phase", "day"), ("egt", "valve"))
+    assert re.findall(r"column '(\w+)'", notes) == ["phase", "day", "leg_id"]
+
+
+def test_whatever_will_not_be_read_is_noted(tmp_path):
+    for name in ("removals.xlsx", "messages.csv.gz", "defects.csv"):
+        write(tmp_path / "input" / name, "")
+    _, notes = init(
+        tmp_path,
+        flights="leg,aircraft_id,start,end\n",
+        readings={"a.csv": READINGS, "b.txt": READINGS},
+        failures=FAILURES.replace("time", "time,engine no"),
+    )
+    for name in (
+        "removals.xlsx",
+        "messages.csv.gz",
+        "defects.csv",
+        "no column 'flight_id'",
+        "b.txt",
+        "engine no",
+    ):
+        assert name in notes
+
+
+def test_a_missing_table_is_left_to_fill_in_and_stops_a_run(tmp_path):
+    _, notes = init(tmp_path, failures=None)
+    assert "No failures table" in notes
+    with pytest.raises(SettingsError, match=r"source\.failures\.path is empty"):
+        run(tmp_path, "extract")
+
+
+def test_edited_settings_are_never_overwritten(tmp_path):
+    assert init(tmp_path) == init(tmp_path)
+    path = write(tmp_path / "fleet.toml", "# mine")
+    with pytest.raises(SettingsError, match="already exists"):
+        init(tmp_path)
+    assert path.read_text() == "# mine"
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("nowhere", "does not exist"),
+        ("empty", "holds no CSV or Parquet file"),
+        ("input/flights.csv", "give the folder"),
+        ("input", "could both be the flights"),
+    ],
+)
+def test_a_source_that_is_no_fleet_writes_nothing(tmp_path, source, message):
+    (tmp_path / "empty").mkdir()
+    write(write_tables(tmp_path / "input") / "Flights.parquet", "")
+    with pytest.raises(InputError, match=message):
+        init_fleet(tmp_path / source, tmp_path / "fleet")
+    assert not (tmp_path / "fleet").exists()
+
+
+def test_the_command_says_what_it_found(tmp_path):
+    source = write_tables(tmp_path / "input")
+    result = CliRunner().invoke(main, ["init", str(source), str(tmp_path / "fleet")])
+    assert result.exit_code == 0
+    assert f"flights: {source / 'flights.csv'}" in result.output
+    assert load_settings(tmp_path / "fleet").source.flights.path == (source / "flights.csv").as_posix()

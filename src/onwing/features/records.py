@@ -1,6 +1,7 @@
 """The features that come from records: parts' ages, recent fault codes and aircraft attributes."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import polars as pl
 
@@ -10,6 +11,12 @@ from onwing.sources.tabular import ATTRIBUTE
 
 MAX_LEVELS = 30
 
+# Maintenance records often go back further than the flight log. What the aircraft flew in between is
+# unknown, so a record from longer than this before its first flight says nothing about that flight.
+LEAD_IN = timedelta(days=3)
+
+_FLIGHT = ["aircraft_id", "sequence"]
+
 
 def part_features(
     flights: pl.DataFrame, systems: pl.DataFrame, renewals: pl.DataFrame, start_new: bool
@@ -18,23 +25,35 @@ def part_features(
 
     Parameters
     ----------
-    renewals : ``aircraft_id``, ``system``, ``position`` and ``sequence`` of every failure and removal.
-        Each starts the age again, so that an age never depends on whether a repair came later.
+    renewals : every failure and removal. Each starts the age again, so that an age never depends
+        on whether a repair came later.
     start_new : whether a part with no renewal on record was new at its aircraft's first flight.
     """
+    clock = flights.select("aircraft_id", "sequence", "usage")
+    renewals = _noticed(_within_log(renewals, flights), flights)
     columns: Columns = {}
     for system, position in systems.iter_rows():
-        own = renewals.filter(system=system, position=position)
-        first_flights = own.select("aircraft_id", sequence=pl.col("sequence") + 1, is_first=True).unique()
-        is_first = pl.col("is_first").fill_null(False)
-        opening = pl.col("sequence") == 1
-        fitted_at = pl.when(is_first | (opening & start_new)).then(pl.col("usage").shift(fill_value=0.0))
-        part = flights.join(
-            first_flights, on=["aircraft_id", "sequence"], how="left", maintain_order="left"
-        ).select(
-            age=(pl.col("usage") - fitted_at.forward_fill().over("aircraft_id")).round(9),
-            renewal=pl.col("sequence")
-            - pl.when(is_first & ~opening).then(pl.col("sequence") - 1).forward_fill().over("aircraft_id"),
+        own = (
+            renewals.filter(system=system, position=position)
+            .group_by("aircraft_id", sequence="noticed")
+            .agg(after=pl.col("sequence").max())
+        )
+        after = pl.col("after").cum_max().forward_fill().over("aircraft_id")
+        part = (
+            clock.join(own, on=_FLIGHT, how="left", maintain_order="left")
+            .with_columns(after=after.fill_null(0) if start_new else after)
+            .join(
+                clock.rename({"sequence": "after", "usage": "fitted_at"}),
+                on=["aircraft_id", "after"],
+                how="left",
+                maintain_order="left",
+            )
+            .select(
+                age=pl.when(pl.col("after").is_not_null())
+                .then(pl.col("usage") - pl.col("fitted_at").fill_null(0))
+                .round(9),
+                renewal=pl.when(pl.col("after") > 0).then(pl.col("sequence") - pl.col("after")),
+            )
         )
         name = f"{system} at position {position}" if position else system
         for kind, label in (("age", "part age"), ("renewal", "flights since renewal")):
@@ -42,11 +61,38 @@ def part_features(
     return columns
 
 
+def _within_log(records: pl.DataFrame, flights: pl.DataFrame) -> pl.DataFrame:
+    first = flights.group_by("aircraft_id").agg(first_start=pl.col("start").min())
+    return records.join(first, on="aircraft_id").filter(pl.col("time") >= pl.col("first_start") - LEAD_IN)
+
+
+def _noticed(renewals: pl.DataFrame, flights: pl.DataFrame) -> pl.DataFrame:
+    """Add ``noticed``: the sequence of the first later flight by whose end the renewal had been filed.
+
+    An aircraft's last flight is forecast from and never learnt from, so it knows of all filed since.
+    """
+    ends = flights.select("aircraft_id", "end", filed_by="sequence")
+    last = flights.group_by("aircraft_id").agg(last=pl.col("sequence").max())
+    return (
+        renewals.join(last, on="aircraft_id")
+        .sort("known_at")
+        .join_asof(
+            ends,
+            left_on="known_at",
+            right_on="end",
+            by="aircraft_id",
+            strategy="forward",
+            check_sortedness=False,
+        )
+        .with_columns(noticed=pl.max_horizontal(pl.col("sequence") + 1, pl.coalesce("filed_by", "last")))
+    )
+
+
 def code_features(
     flights: pl.DataFrame, messages: pl.DataFrame, spans: Sequence[int], max_codes: int
 ) -> Columns:
     """Return how often each of the commonest fault codes came up in the last few flights."""
-    counts = messages.drop_nulls("flight_id").group_by("code", "flight_id").len()
+    counts = _within_log(messages, flights).drop_nulls("flight_id").group_by("code", "flight_id").len()
     totals = counts.group_by("code").agg(pl.col("len").sum()).sort("len", "code", descending=[True, False])
     columns: Columns = {}
     for code in sorted(totals["code"].head(max_codes)):

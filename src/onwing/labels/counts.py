@@ -14,7 +14,7 @@ _FLIGHT = ["aircraft_id", "sequence"]
 
 def renewals(failures: pl.DataFrame, removals: pl.DataFrame) -> pl.DataFrame:
     """Return every failure and removal: after either, the part on the aircraft is taken as new."""
-    keys = ["aircraft_id", "system", "position", "sequence"]
+    keys = ["aircraft_id", "system", "position", "time", "known_at", "sequence"]
     return pl.concat([failures.select(*keys, failed=True), removals.select(*keys, failed=False)])
 
 
@@ -54,6 +54,8 @@ def count_failures(
                 pl.when(~pl.col("run_to_failure")).then(now.max().over("aircraft_id")),
             ),
         )
+        # A flight of no length just after a removal has the same usage, and belongs to the next part.
+        .with_columns(by_removal=pl.when("removed").then("so_far").backward_fill().over("aircraft_id"))
     )
     return pl.concat(_at_horizon(history, horizon) for horizon in horizons)
 
@@ -71,7 +73,9 @@ def _at_horizon(history: pl.DataFrame, horizon: int) -> pl.DataFrame:
         .otherwise(pl.lit(COMPLETE))
     )
     followed = status.is_in([COMPLETE, CUT_SHORT])
-    observed = pl.when(followed).then(pl.col("by_then") - pl.col("so_far")).otherwise(0)
+    observed = (
+        pl.when(followed).then(pl.min_horizontal("by_then", "by_removal") - pl.col("so_far")).otherwise(0)
+    )
     return (
         history.with_columns(until=pl.min_horizontal(reach, "cut"))
         .join_asof(later, on="until", by="aircraft_id", check_sortedness=False)

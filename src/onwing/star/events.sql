@@ -1,7 +1,9 @@
 -- The failures and removals known by the as-of time, each with the last flight that started before it.
--- One that was filed twice counts once.
+-- One that was filed twice counts once, even if only one filing gives the serial.
 WITH known AS (
-    SELECT DISTINCT is_failure, aircraft_id, system, position, time, serial, reason
+    SELECT DISTINCT
+        is_failure, aircraft_id, system, position, time, serial, reason,
+        min(greatest(time, recorded_at)) OVER filings AS known_at
     FROM (
         SELECT *, true AS is_failure FROM input_failures
         UNION ALL BY NAME
@@ -9,6 +11,8 @@ WITH known AS (
     )
     WHERE greatest(time, recorded_at) <= getvariable('as_of')
         AND aircraft_id IN (SELECT aircraft_id FROM aircraft)
+    WINDOW filings AS (PARTITION BY is_failure, aircraft_id, system, position, time)
+    QUALIFY serial IS NOT NULL OR count(serial) OVER filings = 0
 ),
 -- Of flights that start together, all but the last have no length.
 starts AS (

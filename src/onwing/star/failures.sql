@@ -1,3 +1,3 @@
-SELECT aircraft_id, system, position, time, flight_id, sequence, serial, repair_sequence
+SELECT aircraft_id, system, position, time, known_at, flight_id, sequence, serial, repair_sequence
 FROM repairs
 ORDER BY ALL

@@ -3,11 +3,19 @@
 from onwing.tables.inputs import CODE, END, HELD_OUT, REASON, RUN_TO_FAILURE, SERIAL, START, WHEN
 from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, POSITION, SENSOR, SYSTEM, Column, Table
 
-_EVENT_FLIGHT = (
+_EVENT_COLUMNS = (
+    Column("known_at", "time", "When it was first filed; never before `time`"),
     Column("flight_id", "text", "The last flight that started before it", nullable=True),
     Column("sequence", "integer", "That flight's sequence; 0 before the first flight", low=0),
 )
 _EVENT_REFERENCES = {"aircraft_id": "aircraft", "flight_id": "flights", "system": "systems"}
+
+
+def _not_finite(pattern: str) -> str:
+    """Pick rows with an infinity or NaN in any column whose name matches. DuckDB sorts NaN last."""
+    columns = f"*COLUMNS('{pattern}')"
+    return f"greatest({columns}) >= 'inf'::DOUBLE OR least({columns}) = '-inf'::DOUBLE"
+
 
 FLEET_TABLES = (
     Table(
@@ -82,7 +90,7 @@ FLEET_TABLES = (
             SYSTEM,
             POSITION,
             WHEN,
-            *_EVENT_FLIGHT,
+            *_EVENT_COLUMNS,
             SERIAL,
             Column("repair_sequence", "integer", "The sequence of its repair, or its own", low=0),
         ),
@@ -99,7 +107,7 @@ FLEET_TABLES = (
             SYSTEM,
             POSITION,
             WHEN,
-            *_EVENT_FLIGHT,
+            *_EVENT_COLUMNS,
             SERIAL,
             REASON,
             Column("is_repair", "boolean", "Whether it is a failure's repair"),
@@ -134,7 +142,7 @@ FLEET_TABLES = (
         references={"flight_id": "flights"},
         rules={
             "no variance is negative": "least(*COLUMNS('^variance:')) < 0",
-            "every mean and variance is finite": "greatest(*COLUMNS('^(mean|variance):')) >= 'inf'::DOUBLE",
+            "every mean and variance is finite": _not_finite("^(mean|variance):"),
         },
         others="`count:SENSOR`, `mean:SENSOR` and `variance:SENSOR`; exported without `:SENSOR`",
     ),
@@ -145,7 +153,7 @@ FLEET_TABLES = (
         (AIRCRAFT_ID, FLIGHT_ID),
         key=("flight_id",),
         references={"flight_id": "flights"},
-        rules={"every feature is finite or null": "greatest(*COLUMNS(' ')) >= 'inf'::DOUBLE"},
+        rules={"every feature is finite or null": _not_finite(" ")},
         others="one per feature",
     ),
     Table(

@@ -4,8 +4,10 @@ import importlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from polars.exceptions import PanicException
+
 from onwing.checks.expectations import declared
-from onwing.errors import GateError, StoreError
+from onwing.errors import GateError, OnwingError, StoreError
 from onwing.fleet import Fleet
 from onwing.progress import log
 from onwing.stages.freshness import Freshness
@@ -40,14 +42,24 @@ def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
     slot = fleet.slot(stage, system)
     with slot.lock():
         freshness = Freshness(fleet, system)
+        # Read first, so that a slot that a later release wrote is refused before anything is written to it.
+        freshness.manifest(stage)
+        slot.failure()
         if problem := freshness.upstream_problem(stage):
             raise StoreError(f"Stage {slot.label} cannot run. {problem}")
         try:
             return _run(fleet, stage, system, freshness)
-        except Exception as error:
-            verdicts = error.verdicts if isinstance(error, GateError) else []
-            slot.record_failure(Failure(failed_at=datetime.now(UTC), message=str(error), verdicts=verdicts))
+        except (Exception, PanicException) as error:
+            slot.record_failure(_failure(slot.label, error))
             raise
+
+
+def _failure(stage: str, error: BaseException) -> Failure:
+    message = str(error)
+    if not isinstance(error, OnwingError):
+        message = f"Stage {stage} stopped on {type(error).__name__}. {message}".strip()
+    verdicts = error.verdicts if isinstance(error, GateError) else []
+    return Failure(failed_at=datetime.now(UTC), message=message, verdicts=verdicts)
 
 
 def _run(fleet: Fleet, stage: str, system: str | None, freshness: Freshness) -> Outcome:

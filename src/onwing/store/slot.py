@@ -1,9 +1,12 @@
 """One stage's folder in the store: its shards, its manifest and its last failure."""
 
+import contextlib
 import hashlib
 import io
 import json
+import os
 import re
+import time
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +21,8 @@ Record = TypeVar("Record", Manifest, Failure)
 
 # Small enough that one aircraft can be fetched from a wide shard without decoding the rest.
 ROW_GROUP_ROWS = 32_768
+# How long a file that has been replaced stays, for whoever is still reading it.
+GRACE_SECONDS = 3600
 
 
 def folder_name(key: str) -> str:
@@ -73,17 +78,31 @@ class Slot:
         return Shard(file=name, rows=frame.height, size=len(data))
 
     def publish(self, manifest: Manifest) -> None:
-        """Replace the manifest. The files of the one before stay, for whoever is reading them."""
         previous = self.manifest()
+        for name in _files(previous) - _files(manifest):
+            # Its grace runs from now.
+            with contextlib.suppress(OSError):
+                os.utime(self.folder / name)
         write_text(self.folder / "manifest.json", manifest.model_dump_json())
         self.clear_failure()
-        kept = {s.file for m in (previous, manifest) if m for shards in m.tables.values() for s in shards}
-        for path in self.folder.iterdir():
-            if path.suffix in (".parquet", ".tmp") and path.name not in kept:
-                path.unlink()
+        self._sweep(_files(previous) | _files(manifest))
 
     def record_failure(self, failure: Failure) -> None:
+        self._sweep(_files(self.manifest()))
         write_text(self.folder / "failure.json", failure.model_dump_json())
 
     def clear_failure(self) -> None:
         (self.folder / "failure.json").unlink(missing_ok=True)
+
+    def _sweep(self, kept: set[str]) -> None:
+        """Delete what killed runs left behind, and the other shards whose grace is over."""
+        expired = time.time() - GRACE_SECONDS
+        for path in self.folder.iterdir():
+            if path.suffix == ".tmp" or (
+                path.suffix == ".parquet" and path.name not in kept and path.stat().st_mtime < expired
+            ):
+                path.unlink()
+
+
+def _files(manifest: Manifest | None) -> set[str]:
+    return {shard.file for shards in manifest.tables.values() for shard in shards} if manifest else set()

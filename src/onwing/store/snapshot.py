@@ -53,9 +53,10 @@ class Snapshot:
         for table in tables:
             paths = [sql.text(glob.escape(str(self.path(table, shard)))) for shard in self.shards(table)]
             if paths:
+                # Parquet's statistics leave NaN out; unless told so, DuckDB skips rows that hold one.
                 database.execute(
                     f"CREATE VIEW {table} AS FROM read_parquet([{', '.join(paths)}], "
-                    "union_by_name = true, hive_partitioning = false)"
+                    "union_by_name = true, hive_partitioning = false, can_have_nan = true)"
                 )
             else:
                 database.register(table, TABLES[table].empty())

@@ -25,6 +25,7 @@ _FORMULA = r"^(?:[=@\t\r]|[+-].*[^\d.])"
 def frames(fleet: Fleet, table: str, system: str | None = None) -> Iterator[pl.DataFrame]:
     """Yield a table in at least one piece, all with the same columns."""
     snapshots = list(fleet.snapshots(table, system))
+    wanted = fleet.concerns(table, system)
     shards = [snapshot.scan(table, shard) for snapshot in snapshots for shard in snapshot.shards(table)]
     empty = TABLES[table].empty()
     if table == "moments":
@@ -36,8 +37,7 @@ def frames(fleet: Fleet, table: str, system: str | None = None) -> Iterator[pl.D
     )
     yield empty
     for shard in shards:
-        frame = pl.concat([empty, shard.collect()], how="diagonal_relaxed")
-        yield frame.filter(system=fleet.find_system(system)) if system and "system" in frame else frame
+        yield pl.concat([empty, shard.filter(wanted).collect()], how="diagonal_relaxed")
 
 
 def export_file(fleet: Fleet, table: str, path: Path, system: str | None = None) -> None:

@@ -38,7 +38,7 @@ class Fleet:
         """Read a fleet's settings. ``as_of`` is an ISO time, in the fleet's zone unless it has an offset."""
         folder = Path(folder).absolute()
         settings = load_settings(folder)
-        return cls(folder, settings, _moment(as_of, settings) if as_of else None, quick)
+        return cls(folder, settings, None if as_of is None else _moment(as_of, settings), quick)
 
     @property
     def output(self) -> Path:
@@ -91,9 +91,17 @@ class Fleet:
         return self.systems() if system is None else [self.find_system(system)]
 
     def table(self, name: str, system: str | None = None) -> pl.DataFrame:
-        """Read a published table whole, as it is stored."""
+        """Read a published table whole, as it is stored: the last good rows, current or not."""
         frames = [snapshot.read(name) for snapshot in self.snapshots(name, system)]
-        return pl.concat([TABLES[name].empty(), *frames], how="diagonal_relaxed")
+        rows = pl.concat([TABLES[name].empty(), *frames], how="diagonal_relaxed")
+        return rows.filter(self.concerns(name, system))
+
+    def concerns(self, table: str, system: str | None) -> pl.Expr:
+        """Return the condition that leaves out a table's rows about other systems than this one."""
+        own = None if system is None else self.find_system(system)
+        if own is None or "system" not in TABLES[table].schema:
+            return pl.lit(True)
+        return pl.col("system").fill_null(own) == own
 
 
 def _moment(text: str, settings: Settings) -> datetime:
@@ -101,9 +109,12 @@ def _moment(text: str, settings: Settings) -> datetime:
         raise SettingsError("--as-of needs real times, and C-MAPSS has only cycle numbers.")
     try:
         moment = datetime.fromisoformat(text)
-        return (
-            moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(settings.source.timezone))
-        ).astimezone(UTC)
+        moment = moment.replace(tzinfo=moment.tzinfo or ZoneInfo(settings.source.timezone))
+        if moment.utcoffset() != moment.replace(fold=1).utcoffset():
+            raise SettingsError(
+                f"A clock change skips or repeats --as-of {text!r}; give its offset from UTC."
+            )
+        return moment.astimezone(UTC)
     except (ValueError, OverflowError):
         raise SettingsError(
             f"--as-of {text!r} is not a time such as 2026-03-01 or 2026-03-01T06:00."

@@ -28,7 +28,9 @@ SAMPLE_CHARACTERS = 300
 def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
     """Return a verdict on each expectation, with sample rows for those that fail."""
     tables = {e.table for e in expectations}
-    tables |= {name for e in expectations for name in re.findall(r"FROM (\w+)", e.measure) if name in TABLES}
+    # Quoted text, which may be a user's, names no table.
+    measures = " ".join(re.sub("'[^']*'", "", e.measure) for e in expectations)
+    tables |= set(re.findall(r"FROM (\w+)", measures)) & TABLES.keys()
     with snapshot.database(*tables) as database:
         observed = _profile(database, expectations)
         return [

@@ -20,6 +20,10 @@ class Feature:
     system: str | None = None
     position: str | None = None
 
+    def __post_init__(self) -> None:
+        # Neither Arrow nor SQL can name a column with a NUL, which a padded code or system may hold.
+        object.__setattr__(self, "feature", self.feature.replace("\0", "\N{SYMBOL FOR NULL}"))
+
     @classmethod
     def pair(cls, sensor: str, window: str, span: int = 1) -> list[Self]:
         return [cls(f"{sensor} {kind} {window}", kind, sensor, window, span) for kind in ("mean", "variance")]

@@ -90,9 +90,11 @@ def _add_readings(work: Work, database: duckdb.DuckDBPyConnection, flights: pl.D
     readings = join_flights(database, pl.concat(pieces, how="diagonal_relaxed"))
 
     columns, counts = [readings[name] for name in KEYS], []
-    for sensor in readings.get_columns()[len(KEYS) :]:
-        invalid = int(sensor.is_nan().sum())
-        if sensor.count():
-            columns.append(sensor.fill_nan(None) if invalid else sensor)
-            counts.append((sensor.name, sensor.count() - invalid, invalid))
+    for sensor in readings.columns[len(KEYS) :]:
+        # Polars would read a name such as "^a$" as a pattern.
+        values = readings[sensor].rename("values")
+        invalid = int(values.is_nan().sum())
+        if values.count():
+            columns.append((values.fill_nan(None) if invalid else values).rename(sensor))
+            counts.append((sensor, values.count() - invalid, invalid))
     work.add("readings", pl.DataFrame(columns), origin, counts=counts)

@@ -15,9 +15,12 @@ from onwing.simulate import SIMULATION_FILE, Simulation
 from onwing.simulate.aircraft import Aircraft
 from onwing.simulate.design import Sensors
 from onwing.sources.files import MAX_COLUMNS
+from onwing.tables import TABLES
 
+# These are in order of time across the fleet, as a real log is.
+_LOGS = ("failures", "removals", "messages")
 _OWN_FILES = (
-    *(f"{table}.csv" for table in ("aircraft", "flights", "failures", "removals", "messages")),
+    *(f"{table}.csv" for table in ("aircraft", "flights", *_LOGS)),
     "truth.parquet",
     "readings/OW-*.parquet",
 )
@@ -37,18 +40,28 @@ def simulate(folder: Path, simulation: Simulation) -> None:
     marker.write_text(json.dumps(asdict(simulation)) + "\n", encoding="utf-8")
 
     sensors = Sensors.draw(simulation.sensors, np.random.default_rng([simulation.seed, 0]))
-    tables: dict[str, list[pl.DataFrame]] = collections.defaultdict(list)
-    for number in counting(range(1, simulation.aircraft + 1), "aircraft"):
-        aircraft = Aircraft(number, simulation.flights, sensors, simulation.seed)
-        for table, rows in aircraft.records():
-            tables[table].append(rows)
-        _write_readings(aircraft, folder / "readings" / f"{aircraft.id}.parquet")
+    schema = TABLES["input_truth"].empty().to_arrow().schema
+    with pyarrow.parquet.ParquetWriter(folder / "truth.parquet", schema) as truth:
+        for number in counting(range(1, simulation.aircraft + 1), "aircraft"):
+            aircraft = Aircraft(number, simulation.flights, sensors, simulation.seed)
+            tables = collections.defaultdict(list)
+            for table, rows in aircraft.records():
+                tables[table].append(rows)
+            truth.write_table(TABLES["input_truth"].conform(pl.concat(tables.pop("truth"))).to_arrow())
+            for table, frames in tables.items():
+                _append(pl.concat(frames), folder / f"{table}.csv")
+            _write_readings(aircraft, folder / "readings" / f"{aircraft.id}.parquet")
 
-    pl.concat(tables.pop("truth")).write_parquet(folder / "truth.parquet")
-    for table, frames in tables.items():
-        rows = pl.concat(frames)
-        rows = rows.sort("time", maintain_order=True) if "time" in rows else rows
-        rows.write_csv(folder / f"{table}.csv", datetime_format="%Y-%m-%dT%H:%M:%SZ")
+    for table in _LOGS:
+        if (path := folder / f"{table}.csv").exists():
+            log = pl.read_csv(path.read_bytes(), infer_schema=False)
+            log.sort("time", maintain_order=True).write_csv(path)
+
+
+def _append(rows: pl.DataFrame, path: Path) -> None:
+    text = rows.write_csv(include_header=not path.exists(), datetime_format="%Y-%m-%dT%H:%M:%SZ")
+    with path.open("ab") as file:
+        file.write(text.encode())
 
 
 def _write_readings(aircraft: Aircraft, path: Path) -> None:

@@ -205,6 +205,14 @@ def test_files_of_aircraft_must_agree_on_an_attribute(tmp_path, other):
         load(tmp_path, aircraft={"a.csv": "aircraft_id,model\nA,737", "b.csv": "aircraft_id," + other})
 
 
+def test_aircraft_on_one_side_only_are_mentioned(tmp_path, caplog):
+    load(tmp_path, aircraft="aircraft_id,seats\na,100\nTotal,100\n")
+    assert [message for message in caplog.messages if message.startswith("Aircraft")] == [
+        "Aircraft that have flights but are not in the aircraft table (1): 'B'.",
+        "Aircraft that are in the aircraft table but have no flights (1): 'Total'.",
+    ]
+
+
 def test_a_table_with_only_a_header_fails(tmp_path):
     headers = {
         "flights": "flight_id,aircraft_id,start,end",

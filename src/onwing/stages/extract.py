@@ -38,6 +38,8 @@ def build(work: Work) -> None:
     records = {table: _distinct(_records(work, table, inputs)) for table in _RECORD_TABLES}
     flown, listed = records["flights"]["aircraft_id"], records["aircraft"]["aircraft_id"]
     aircraft = spellings(listed) | spellings(flown)
+    if len(listed):
+        _warn_of_unmatched(spellings(flown), spellings(listed))
     known = {
         "aircraft_id": aircraft,
         "code": spellings(records["messages"]["code"]),
@@ -117,6 +119,16 @@ def _refuse_unlike_attributes(frames: list[pl.DataFrame]) -> None:
                         f"{frame['source'][0]} spells or types the column {name!r} "
                         "unlike another file of aircraft. Put all the aircraft in one file."
                     )
+
+
+def _warn_of_unmatched(flown: dict[str, str], listed: dict[str, str]) -> None:
+    """Either may be right, or may be a row of totals or an id that is spelled in two ways."""
+    for these, those, what in (
+        (flown, listed, "have flights but are not in the aircraft table"),
+        (listed, flown, "are in the aircraft table but have no flights"),
+    ):
+        if names := sorted(these[key] for key in these.keys() - those.keys()):
+            log.warning("Aircraft that %s (%d): %s.", what, len(names), ", ".join(map(repr, names[:5])))
 
 
 def _distinct(frame: pl.DataFrame) -> pl.DataFrame:

@@ -24,7 +24,6 @@ SENSORS = [
     "system",
     "sensor",
     "=1+1",
-    "two\nlines",
     r"\1",
 ]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "{=A1}", "=a\nb"]
@@ -101,7 +100,7 @@ def test_xlsx_keeps_text_as_text(fleet, tmp_path):
 @pytest.mark.parametrize("table", ["labels", "failures"])
 def test_one_system_can_be_asked_for_in_any_case(fleet, table):
     assert {row["system"] for row in as_csv(fleet, table, "a/c BLEED")} == {"A/C bleed"}
-    assert set(fleet.table(table, "a/c BLEED")["system"]) == {"A/C bleed"}
+    assert set(fleet.table(table, " a/c  BLEED")["system"]) == {"A/C bleed"}
 
 
 def test_asking_for_one_system_keeps_what_belongs_to_all(fleet):

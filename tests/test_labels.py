@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import random
 
@@ -8,6 +9,7 @@ from hand_made import Log, of
 
 from onwing.errors import GateError
 from onwing.labels.counts import count_failures, weight
+from onwing.tables import TABLES
 
 CUT, DONE = "cut short", "complete"
 FAILED, AWAITING = (None, 0, 0, "failed"), (None, 0, 0, "awaiting repair")
@@ -204,7 +206,9 @@ def test_a_constant_rate_with_removals_at_a_fixed_age_is_flat_in_age():
         ({"time": 58 + 30 * 24 + 1}, "over 30 days after the fleet's last flight"),
     ],
 )
-def test_doubtful_records_fail_their_own_systems_gate(tmp_path, record, complaint):
+def test_doubtful_records_fail_their_own_systems_gate(tmp_path, monkeypatch, record, complaint):
+    # Extract's own rules would stop mixed positions before they got here.
+    monkeypatch.setitem(TABLES, "input_failures", dataclasses.replace(TABLES["input_failures"], rules={}))
     log = Log().daily("A", 3).failure("A", 58 + 30 * 24, "fan").failure("A", 25).failure("A", **record)
     with pytest.raises(GateError, match=f"(?s)'pump'.*table failures: .*{complaint}.*aircraft_id=A"):
         log.run(tmp_path, "labels")

@@ -12,6 +12,7 @@ import polars as pl
 
 from onwing.errors import SettingsError, StoreError
 from onwing.settings import Settings, load_settings
+from onwing.sources.names import fold
 from onwing.stages.graph import STAGES
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Snapshot
@@ -60,9 +61,9 @@ class Fleet:
         return manifest.facts["systems"] if manifest else []
 
     def find_system(self, name: str) -> str:
-        """Return a system's own spelling, given its name in any letter case."""
+        """Return a system's own spelling, given any that the input would take for the same name."""
         for system in self.systems():
-            if system.upper() == name.upper():
+            if fold(system) == fold(name):
                 return system
         raise StoreError(
             f"There is no system {name!r}. The records name: {', '.join(self.systems()) or 'none'}."

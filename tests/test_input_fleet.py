@@ -185,9 +185,6 @@ GATES = {
     "no flight lasts more than 7 days": {"flights": FLIGHTS + "F4,B,2026-03-01 10:00,2026-04-01 11:00\n"},
     "every aircraft_id is in input_aircraft": {"failures": FAILURES + "Z,pump,2026-01-05\n"},
     "no two rows share their aircraft_id": {"aircraft": "aircraft_id,seats\nA,100\na,120\n"},
-    "a system that has positions has one in every failure and removal": {
-        "removals": "aircraft_id,system,time,position\nA,pump,2026-01-16,1\n"
-    },
 }
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import random
 
@@ -9,7 +8,6 @@ from hand_made import Log, of
 
 from onwing.errors import GateError
 from onwing.labels.counts import count_failures, weight
-from onwing.tables import TABLES
 
 CUT, DONE = "cut short", "complete"
 FAILED, AWAITING = (None, 0, 0, "failed"), (None, 0, 0, "awaiting repair")
@@ -206,10 +204,15 @@ def test_a_constant_rate_with_removals_at_a_fixed_age_is_flat_in_age():
         ({"time": 58 + 30 * 24 + 1}, "over 30 days after the fleet's last flight"),
     ],
 )
-def test_doubtful_records_fail_their_own_systems_gate(tmp_path, monkeypatch, record, complaint):
-    # Extract's own rules would stop mixed positions before they got here.
-    monkeypatch.setitem(TABLES, "input_failures", dataclasses.replace(TABLES["input_failures"], rules={}))
+def test_doubtful_records_fail_their_own_systems_gate(tmp_path, record, complaint):
     log = Log().daily("A", 3).failure("A", 58 + 30 * 24, "fan").failure("A", 25).failure("A", **record)
     with pytest.raises(GateError, match=f"(?s)'pump'.*table failures: .*{complaint}.*aircraft_id=A"):
+        log.run(tmp_path, "labels")
+    assert log.run(tmp_path).table("labels")["system"].unique().to_list() == ["fan"]
+
+
+def test_a_removal_without_its_position_fails_its_own_systems_gate(tmp_path):
+    log = Log().daily("A", 3).failure("A", 25, "fan").failure("A", 25, position="1").removal("A", 26)
+    with pytest.raises(GateError, match=r"(?s)'pump'.*table removals: .*name a position, or none does"):
         log.run(tmp_path, "labels")
     assert log.run(tmp_path).table("labels")["system"].unique().to_list() == ["fan"]

@@ -16,12 +16,6 @@ _TABLE = Column("table", "text", "The input table")
 _SOURCE = Column("source", "text", "The file")
 _ROW = Column("row", "integer", "The row in that file, counting titles and the header", low=1)
 _KNOWN_AIRCRAFT = {"aircraft_id": "input_aircraft"}
-# A record without its position would be charged to a part that does not exist.
-_POSITIONED = {
-    "a system that has positions has one in every failure and removal": """position = '' AND system IN (
-        SELECT system FROM input_failures WHERE position <> ''
-        UNION SELECT system FROM input_removals WHERE position <> '')"""
-}
 
 INPUT_TABLES = (
     Table(
@@ -54,7 +48,6 @@ INPUT_TABLES = (
         "one failure",
         (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, SERIAL, RECORDED_AT, _SOURCE, _ROW),
         references=_KNOWN_AIRCRAFT,
-        rules=_POSITIONED,
         may_be_empty=True,
     ),
     Table(
@@ -63,7 +56,6 @@ INPUT_TABLES = (
         "one removal",
         (AIRCRAFT_ID, SYSTEM, POSITION, WHEN, REASON, SERIAL, RECORDED_AT, _SOURCE, _ROW),
         references=_KNOWN_AIRCRAFT,
-        rules=_POSITIONED,
         may_be_empty=True,
     ),
     Table(

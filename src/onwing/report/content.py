@@ -73,7 +73,8 @@ def chance(probability: float) -> str:
 
 
 def gather(fleet: Fleet) -> Content:
-    tables, _ = _published(fleet, Freshness(fleet), ("flights", "aircraft", "sensors", "sources", "rejects"))
+    names = ("flights", "aircraft", "sensors", "reading_counts", "sources", "rejects")
+    tables, _ = _published(fleet, Freshness(fleet), names)
     systems = [_system(fleet, name) for name in fleet.systems()]
     last_flights = (
         tables["flights"]
@@ -152,6 +153,13 @@ def _notices(tables: dict[str, pl.DataFrame], systems: list[System], parts: list
         notices.append(
             f"A sensor that matters was stuck or gave no readings for {doubtful} of the parts. "
             f'Their forecasts err on the high side, and are marked "{DOUBTFUL}".'
+        )
+    inside, outside = tables["reading_counts"].select("in_flights", "outside_flights").sum().row(0)
+    if outside:
+        notices.append(
+            f"Readings outside every flight, which are not used: {outside:,} of {inside + outside:,} "
+            f"({outside / (inside + outside):.1%}). Unless recorders run on the ground, check the time zones "
+            "and that no flights are missing. The table reading_counts has each aircraft's count."
         )
     if rejected := tables["rejects"].height:
         notices.append(f"Input rows that could not be read, listed in the table rejects: {rejected:,}.")

@@ -11,6 +11,7 @@ from onwing.settings import microseconds
 from onwing.sources.base import BATCH_VALUES
 from onwing.stages.work import Work
 from onwing.star import query
+from onwing.star.clocks import LONGEST_PAUSE, reading_counts
 from onwing.star.readings import KEYS, join_flights, plan_shards
 from onwing.store.manifest import fingerprint
 from onwing.tables import TABLES
@@ -35,6 +36,7 @@ def build(work: Work) -> None:
             "as_of": work.fleet.as_of or datetime.max.replace(tzinfo=UTC),
             "usage_unit": work.settings.usage_unit,
             "repair_window": microseconds(work.settings.parts.repair_window),
+            "longest_pause": LONGEST_PAUSE,
         }
         for name, value in variables.items():
             database.execute(f"SET VARIABLE {name} = ?", [value])
@@ -43,8 +45,11 @@ def build(work: Work) -> None:
             if name in work.output:
                 work.add(name, database.sql(f"FROM {name}").pl())
 
+        sizes, recordings = (database.sql(query(name)).pl() for name in ("flight_sizes", "recordings"))
+        work.add("reading_counts", reading_counts(work.read("flights"), sizes, recordings))
+
         width = len(KEYS) + work.read("input_sensors").height
-        plan = list(plan_shards(database.sql(query("flight_sizes")).pl(), BATCH_VALUES // width))
+        plan = list(plan_shards(sizes, BATCH_VALUES // width))
         for flights in counting(plan, "shard"):
             _add_readings(work, database, flights)
 

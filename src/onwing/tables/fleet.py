@@ -82,6 +82,27 @@ FLEET_TABLES = (
         others="one per sensor: null unless valid",
     ),
     Table(
+        "reading_counts",
+        "star",
+        "one aircraft that has readings",
+        (
+            AIRCRAFT_ID,
+            Column("in_flights", "integer", "The times at which it has readings within flights", low=0),
+            Column("outside_flights", "integer", "Those outside flights, which are not used", low=0),
+            Column("hours_ahead", "number", "How far its readings seem ahead of its flights", nullable=True),
+            Column("seen_in_flight", "text", "A flight that shows that offset", nullable=True),
+        ),
+        key=("aircraft_id",),
+        references={"aircraft_id": "aircraft"},
+        rules={
+            "readings and flights are on one clock (if one table is in local time and the other in UTC, "
+            "set source.timezone and end the UTC times in Z, or else correct the times)": (
+                "hours_ahead IS NOT NULL"
+            )
+        },
+        may_be_empty=True,
+    ),
+    Table(
         "failures",
         "star",
         "one failure (fact)",

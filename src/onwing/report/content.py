@@ -7,6 +7,7 @@ import polars as pl
 
 from onwing.advice.status import DOUBTFUL, NOT_SCORED
 from onwing.fleet import Fleet
+from onwing.report.cautions import cautions
 from onwing.stages.freshness import Freshness
 from onwing.stages.graph import JOBS
 from onwing.store.manifest import Verdict
@@ -73,7 +74,7 @@ def chance(probability: float) -> str:
 
 
 def gather(fleet: Fleet) -> Content:
-    names = ("flights", "aircraft", "sensors", "reading_counts", "sources", "rejects")
+    names = ("flights", "aircraft", "sensors", "failures", "reading_counts", "sources", "rejects")
     tables, _ = _published(fleet, Freshness(fleet), names)
     systems = [_system(fleet, name) for name in fleet.systems()]
     last_flights = (
@@ -86,7 +87,8 @@ def gather(fleet: Fleet) -> Content:
     gates = _gates(fleet, "fleet", None) + [
         gate for system in systems for gate in _gates(fleet, "system", system.name)
     ]
-    return Content(tables, systems, parts, gates, _notices(tables, systems, parts))
+    notices = [*_notices(systems, parts), *cautions(tables, fleet.settings)]
+    return Content(tables, systems, parts, gates, notices)
 
 
 def _published(
@@ -138,7 +140,7 @@ def _gates(fleet: Fleet, job: str, system: str | None) -> list[Gate]:
     return gates
 
 
-def _notices(tables: dict[str, pl.DataFrame], systems: list[System], parts: list[Part]) -> list[str]:
+def _notices(systems: list[System], parts: list[Part]) -> list[str]:
     notices = []
     for system in systems:
         if system.problem:
@@ -154,13 +156,4 @@ def _notices(tables: dict[str, pl.DataFrame], systems: list[System], parts: list
             f"A sensor that matters was stuck or gave no readings for {doubtful} of the parts. "
             f'Their forecasts err on the high side, and are marked "{DOUBTFUL}".'
         )
-    inside, outside = tables["reading_counts"].select("in_flights", "outside_flights").sum().row(0)
-    if outside:
-        notices.append(
-            f"Readings outside every flight, which are not used: {outside:,} of {inside + outside:,} "
-            f"({outside / (inside + outside):.1%}). Unless recorders run on the ground, check the time zones "
-            "and that no flights are missing. The table reading_counts has each aircraft's count."
-        )
-    if rejected := tables["rejects"].height:
-        notices.append(f"Input rows that could not be read, listed in the table rejects: {rejected:,}.")
     return notices

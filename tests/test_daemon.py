@@ -1,0 +1,209 @@
+"""``onwing ui`` with its real daemon, which these tests share, and a real browser."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import dagster as dg
+import pytest
+import requests
+from commands import ONWING, TOO_LATE, add_row, use_awkward_systems
+from playwright.sync_api import expect
+from support import configure, run, simulated_fleet
+
+from onwing.fleet import Fleet
+from onwing.pipelines.home import dagster_home
+from onwing.stages.freshness import Freshness
+from onwing.stages.graph import JOBS, STAGES
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+PATIENCE = 600
+LOCATION = "onwing.pipelines.definitions"
+
+
+@dataclass
+class Server:
+    url: str
+    process: subprocess.Popen
+    fleet: Fleet
+    systems: list
+    history: dg.DagsterInstance
+
+    def ask(self, query, **variables):
+        with requests.Session() as session:
+            session.trust_env = False
+            reply = session.post(
+                f"{self.url}/graphql", json={"query": query, "variables": variables}, timeout=PATIENCE
+            ).json()
+        assert "errors" not in reply, reply
+        return next(iter(reply["data"].values()))
+
+    def wait_for(self, find):
+        deadline = time.monotonic() + PATIENCE
+        while not (found := find()):
+            assert self.process.poll() is None, "the server stopped"
+            assert time.monotonic() < deadline, [(r.job_name, r.status) for r in self.runs()]
+            time.sleep(0.5)
+        return found
+
+    def runs(self, job=None, **tags):
+        """Return runs, the newest first, by the tags that Dagster itself sets."""
+        tags = {f"dagster/{name}": value for name, value in tags.items()}
+        return self.history.get_runs(dg.RunsFilter(job_name=job, tags=tags))
+
+    def wait_for_report(self):
+        """Wait until the newest run is a report's, and all have ended."""
+        self.wait_for(
+            lambda: (runs := self.runs())[0].job_name == "publish" and all(r.is_finished for r in runs)
+        )
+        assert all(r.is_success for r in self.runs("publish"))
+        return self.fleet.report.read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A fleet that nothing but its schedule has run. The schedule is then stopped."""
+    folder = simulated_fleet(tmp_path_factory.mktemp("served") / "a fleet")
+    systems = use_awkward_systems(folder)
+    configure(folder, schedule={"cron": "* * * * *"}, evaluation={"repeats": 1})
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    with dg.DagsterInstance.from_config(str(dagster_home(folder))) as history:
+        # As a power cut leaves them. Two fill the queue.
+        for _ in range(2):
+            history.add_run(dg.DagsterRun("cut_off", status=dg.DagsterRunStatus.STARTED))
+        process = subprocess.Popen(
+            [*ONWING, "ui", folder, "--port", str(port)],
+            # As a shell starts a background job.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
+        )
+        server = Server(f"http://127.0.0.1:{port}", process, Fleet.open(folder), systems, history)
+        try:
+            server.wait_for(lambda: server.runs(schedule_name="nightly") and listening(port))
+            stop_schedule(server)
+            server.wait_for_report()
+            yield server
+        finally:
+            process.terminate()
+            code = process.wait(PATIENCE)
+    assert code == 0 and not listening(port)
+
+
+def listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def stop_schedule(server):
+    selector = {"repositoryLocationName": LOCATION, "repositoryName": "__repository__"}
+    schedule = server.ask(
+        "query($s: ScheduleSelector!) { scheduleOrError(scheduleSelector: $s) { ... on Schedule { id } } }",
+        s=selector | {"scheduleName": "nightly"},
+    )
+    stopped = server.ask("mutation($id: String) { stopRunningSchedule(id: $id) { __typename } }", **schedule)
+    assert stopped == {"__typename": "ScheduleStateResult"}
+
+
+@pytest.fixture
+def browser(server, page):
+    """A page that may load nothing from anywhere but the server."""
+    outside = []
+    # A function here would hold every request until the test next calls Playwright; a pattern does not.
+    page.route(
+        re.compile(f"^(?!{re.escape(server.url)}/)"),
+        lambda route: (outside.append(route.request.url), route.abort()),
+    )
+    page.set_default_timeout(PATIENCE * 1000 / 5)
+    yield page
+    assert not outside
+
+
+def shows(locator, text):
+    expect(locator).to_contain_text(text, timeout=PATIENCE * 1000 / 5)
+
+
+def test_the_schedule_runs_the_fleet_then_each_system_then_the_report(server):
+    night = server.runs("fleet", schedule_name="nightly")
+    assert night and all(r.is_success for r in night)
+    systems = server.runs("system", sensor_name="follow_up")
+    assert {r.tags["dagster/partition"] for r in systems} == set(server.systems)
+    assert all(r.is_success for r in systems)
+    assert server.runs("publish", sensor_name="follow_up")[-1].is_success
+    assert set(server.fleet.table("forecast")["system"]) == set(server.systems)
+
+
+def test_runs_that_were_cut_off_do_not_hold_the_queue(server):
+    assert [r.status for r in server.runs("cut_off")] == [dg.DagsterRunStatus.FAILURE] * 2
+
+
+def test_assets_are_grouped_and_described_with_row_counts_previews_and_scores(server, browser):
+    nodes = server.ask("{ assetNodes { assetKey { path } groupName description isPartitioned } }")
+    nodes = {node["assetKey"]["path"][0]: node for node in nodes}
+    assert set(nodes) == set(STAGES)
+    for job, group in {"fleet": "fleet", "system": "per_system", "publish": "outputs"}.items():
+        for stage in JOBS[job]:
+            assert (nodes[stage]["groupName"], nodes[stage]["isPartitioned"]) == (group, job == "system")
+            assert nodes[stage]["description"]
+            latest = server.history.get_latest_materialization_event(dg.AssetKey(stage))
+            assert any(key.endswith("row_count") for key in latest.asset_materialization.metadata)
+
+    body = browser.locator("body")
+    browser.goto(f"{server.url}/assets/features")
+    shows(body, nodes["features"]["description"])
+    shows(body, f"Row count{server.fleet.table('features').height:,}")
+    shows(body, "OW-001-0001")
+    browser.goto(f"{server.url}/assets/evaluate?view=partitions&partition=A%2FC%20bleed")
+    score = server.fleet.table("scores", "A/C bleed").filter(
+        target="failures_20", protocol="by_aircraft", learner="champion", metric="rmse"
+    )
+    shows(body, f"failures_20champion{score['mean'].item():.6g}")
+
+
+def test_the_fleet_is_materialized_from_the_browser(server, browser):
+    add_row(server.fleet.folder, "messages", "OW-001,2026-01-05T05:00:00Z,FROM-THE-UI")
+    browser.goto(f"{server.url}/locations/{LOCATION}/jobs/fleet")
+    browser.get_by_role("button", name="Materialize all").click()
+    server.wait_for(lambda: server.runs("fleet", from_ui="true"))
+    server.wait_for_report()
+    assert server.runs("fleet", from_ui="true")[0].is_success
+    messages = server.fleet.table("input_messages")
+    assert "FROM-THE-UI" in messages["code"]
+    browser.goto(f"{server.url}/assets/extract")
+    shows(browser.locator("body"), f"input_messages{messages.height}")
+
+
+def test_a_backfill_goes_on_when_one_system_fails_its_gate(server, browser):
+    bad, *good = server.systems
+    add_row(server.fleet.folder, "failures", f"OW-001,{bad},{TOO_LATE}")
+    run(server.fleet.folder, until="features")
+    last_good = server.fleet.table("forecast", bad)
+
+    browser.goto(f"{server.url}/locations/{LOCATION}/jobs/system")
+    browser.get_by_role("button", name="Materialize all").click()
+    browser.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
+    browser.get_by_role("button", name="Launch backfill").click()
+    (backfill,) = server.wait_for(
+        lambda: [b for b in server.history.get_backfills() if b.backfill_end_timestamp]
+    )
+    assert backfill.status.value == "COMPLETED_FAILED"
+    runs = server.runs(backfill=backfill.backfill_id)
+    outcomes = sorted((r.tags["dagster/partition"], r.is_success) for r in runs)
+    assert outcomes == [(system, system != bad) for system in server.systems]
+    assert not any(Freshness(server.fleet, system).problem("forecast") for system in good)
+    assert server.fleet.table("forecast", bad).equals(last_good)
+    assert f"{bad} has no current forecast" in server.wait_for_report()
+
+    browser.goto(f"{server.url}/assets/labels?view=checks")
+    body = browser.locator("body")
+    shows(body, "Execution history")
+    browser.get_by_role("tab", name="Partitions").last.click()
+    shows(body, "Failed (1)In Progress (0)Missing (0)Skipped (0)Passed (2)")
+    browser.get_by_text(bad, exact=True).filter(visible=True).last.click()
+    shows(body, "no failure is dated over 30 days")
+    shows(body, "2031-01-01")

@@ -1,0 +1,1 @@
+"""The paper's study: its comparison learners and its statistics."""

@@ -11,7 +11,7 @@ from onwing.assets.systems import SYSTEMS
 from onwing.errors import GateError, OnwingError
 from onwing.fleet import Fleet
 from onwing.resources.fleet import FleetResource
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 from onwing.stages.runner import run_stage
 from onwing.store.manifest import Verdict
 from onwing.store.snapshot import Snapshot
@@ -33,7 +33,7 @@ def stage_asset(
 
     def decorate(describe: Describe) -> dg.AssetsDefinition:
         stage = describe.__name__
-        partitions = SYSTEMS if STAGES[stage].per_system else None
+        partitions = SYSTEMS if ALL_STAGES[stage].per_system else None
         # Partitioned checks are a preview; without them the UI shows only the last system's result.
         with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
             gate = dg.AssetCheckSpec(
@@ -48,7 +48,7 @@ def stage_asset(
             name=stage,
             description=describe.__doc__,
             group_name=group,
-            deps=[*STAGES[stage].reads, *after],
+            deps=[*ALL_STAGES[stage].reads, *after],
             partitions_def=partitions,
             check_specs=[gate],
         )

@@ -9,10 +9,10 @@ from onwing.store.snapshot import Snapshot
 
 @stage_asset("per_system", "models")
 def train(context: dg.AssetExecutionContext, fleet: Fleet, published: Snapshot) -> dict[str, Any]:
-    """INGPRET, XGBoost and two baselines, with the champion. One row per horizon and learner."""
+    """INGPRET, plain and boosted, XGBoost, baselines and the champion. One row per horizon and learner."""
     if reason := published.facts["not_scored"]:
         return {"not scored": reason}
     return {
         "preview": preview(published.read("models").drop("model")),
-        "rules": preview(published.read("rules").drop("sql")),
+        "rules": preview(published.read("rules").drop("sql", "text")),
     }

@@ -7,10 +7,10 @@ import dagster as dg
 
 from onwing.errors import SettingsError
 from onwing.pipelines.automation import follow_up, nightly_schedule
-from onwing.pipelines.jobs import fleet_job, report_job, system_job
+from onwing.pipelines.jobs import fleet_job, report_job, study_job, system_job
 from onwing.resources.fleet import FleetResource
 from onwing.settings import SETTINGS_FILE, Schedule, load_settings
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 
 
 def definitions_for(folder: Path, as_of: str | None = None, quick: bool = False) -> dg.Definitions:
@@ -26,8 +26,8 @@ def definitions_for(folder: Path, as_of: str | None = None, quick: bool = False)
             f"fleet.toml: schedule.cron: {cron!r} is not five cron fields, such as '0 2 * * *'."
         ) from None
     return dg.Definitions(
-        assets=[getattr(importlib.import_module(f"onwing.assets.{stage}"), stage) for stage in STAGES],
-        jobs=[fleet_job, system_job, report_job],
+        assets=[getattr(importlib.import_module(f"onwing.assets.{stage}"), stage) for stage in ALL_STAGES],
+        jobs=[fleet_job, system_job, study_job, report_job],
         schedules=[nightly],
         sensors=[follow_up],
         resources={"fleet": FleetResource(folder=str(folder.absolute()), as_of=as_of, quick=quick)},

@@ -130,16 +130,30 @@ def run(folder: Path, system: str | None, as_of: str | None, until: str, quick: 
     _run(folder, system, as_of, until, quick)
 
 
-def _run(folder: Path, system: str | None, as_of: str | None, until: str, quick: bool) -> None:
+@main.command()
+@_fleet_folder
+@_system
+@click.option("--quick", is_flag=True, help="One repeat of cross-validation, not ten.")
+def study(folder: Path, system: str | None, quick: bool) -> None:
+    """Compare every learner and resolution, in DIR/report.html.
+
+    The fleet is brought up to date first. An interrupted study resumes where it stopped.
+    """
+    _run(folder, system, None, "report", quick, study=True)
+
+
+def _run(
+    folder: Path, system: str | None, as_of: str | None, until: str, quick: bool, study: bool = False
+) -> None:
     from onwing.fleet import Fleet
     from onwing.pipelines.launch import run_fleet
 
     fleet = Fleet.open(folder, as_of, quick)
     report = fleet.slot("report")
     before = report.manifest()
-    problems = run_fleet(fleet, system, until)
+    problems = run_fleet(fleet, system, until, study)
     if report.manifest() != before:
-        click.echo(summary(fleet))
+        click.echo(summary(fleet, study))
     if problems:
         raise OnwingError("\n".join(problems))
 

@@ -1,4 +1,4 @@
-"""The three jobs of a night: the fleet's stages, then each system's, then the report."""
+"""The three jobs of a night: the fleet's stages, then each system's, then the report. And the study."""
 
 import dagster as dg
 
@@ -16,6 +16,11 @@ system_job = dg.define_asset_job(
     "system",
     list(JOBS["system"]),
     description="Labels, training, cross-validation and forecast, for one system.",
+)
+study_job = dg.define_asset_job(
+    "compare",
+    list(JOBS["compare"]),
+    description="The study of every learner, for one system that is trained.",
 )
 report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="Write report.html.")
 

@@ -17,9 +17,11 @@ from onwing.stages.graph import JOBS, STAGES
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def run_fleet(fleet: Fleet, system: str | None = None, until: str = "report") -> list[str]:
+def run_fleet(
+    fleet: Fleet, system: str | None = None, until: str = "report", study: bool = False
+) -> list[str]:
     """Bring a fleet up to date, and return what went wrong. A system that fails leaves the others running."""
-    wanted = list(STAGES)[: list(STAGES).index(until) + 1]
+    wanted = list(STAGES)[: list(STAGES).index(until) + 1] + ["study"] * study
     with _history(fleet) as instance:
         as_of = fleet.as_of.isoformat() if fleet.as_of else None
         definitions = definitions_for(fleet.folder, as_of, fleet.quick)
@@ -48,7 +50,7 @@ def run_fleet(fleet: Fleet, system: str | None = None, until: str = "report") ->
         if "labels" in wanted:
             register_systems(instance, fleet.systems())
             for name in fleet.partitions("labels", system):
-                problems += run("system", name)
+                problems += run("system", name) or run("compare", name)
         return problems + run("publish")
 
 

@@ -33,7 +33,7 @@ def showing_progress() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-def summary(fleet: "Fleet") -> str:
+def summary(fleet: "Fleet", study: bool = False) -> str:
     """Return the parts most likely to fail, and whatever keeps that list from being complete."""
     from onwing.report.content import chance, gather
 
@@ -50,5 +50,12 @@ def summary(fleet: "Fleet") -> str:
             note = "" if part.status == "scored" else f"  ({part.status})"
             name = f"{part.aircraft_id}  {part.name}".ljust(width + 2)
             lines.append(f"  {name}  {chances} {fleet.settings.usage_unit}{note}")
+    for system in content.systems if study else ():
+        scores = system.tables["study"].filter(protocol="by_aircraft", metric="rmse").sort("target", "mean")
+        for (target,), own in scores.partition_by("target", as_dict=True).items():
+            best = ", ".join(f"{name} {rmse:.3f}" for name, rmse in own["learner", "mean"].head(3).rows())
+            lines += [
+                f"Lowest RMSE by aircraft for {system.name}, {target}: {best}"
+            ] * system.study_is_current
     lines += [f"Note: {notice.splitlines()[0]}" for notice in content.notices]
     return printable("\n".join([*lines, f"Report: {fleet.report}"]))

@@ -18,7 +18,7 @@ from support import configure, run, simulated_fleet
 from onwing.fleet import Fleet
 from onwing.pipelines.home import dagster_home
 from onwing.stages.freshness import Freshness
-from onwing.stages.graph import JOBS, STAGES
+from onwing.stages.graph import ALL_STAGES, JOBS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -145,7 +145,7 @@ def test_runs_that_were_cut_off_do_not_hold_the_queue(server):
 def test_assets_are_grouped_and_described_with_row_counts_previews_and_scores(server, browser):
     nodes = server.ask("{ assetNodes { assetKey { path } groupName description isPartitioned } }")
     nodes = {node["assetKey"]["path"][0]: node for node in nodes}
-    assert set(nodes) == set(STAGES)
+    assert set(nodes) == set(ALL_STAGES)
     for job, group in {"fleet": "fleet", "system": "per_system", "publish": "outputs"}.items():
         for stage in JOBS[job]:
             assert (nodes[stage]["groupName"], nodes[stage]["isPartitioned"]) == (group, job == "system")

@@ -5,12 +5,14 @@ import numba
 import numpy as np
 import polars as pl
 import pytest
-from made_up import made_up, wearing
+from made_up import ageing, made_up, wearing
 
 from onwing.errors import StoreError
 from onwing.evaluation import metrics
 from onwing.evaluation.calibration import Calibration, Estimate
+from onwing.evaluation.fitting import Fold
 from onwing.evaluation.folds import assign_folds, calibrate_apart, hold_out
+from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import cross_validate, summarise
 from onwing.evaluation.training import Trained, champion, find, train, why_not_scored
 from onwing.settings import Training
@@ -47,14 +49,22 @@ def test_sensors_that_only_identify_the_aircraft_beat_nothing():
     assert max(value for (_, metric), value in scores.items() if metric == "ev") < 2
 
 
-def test_nothing_fitted_sees_the_outer_fold(data):
+def test_nothing_fitted_sees_the_outer_fold():
+    data = ageing(0, aircraft=16, regimes=3)
+    assert Fold(data, np.arange(len(data.groups)), SETTINGS).inputs.wear.curve
     folds = assign_folds(data, SETTINGS, repeat=1)
     watched = data.groups == data.groups[folds == 0][0]
-    y, X = data.y[20].copy(), data.X.copy(order="F")
+    y, X = data.y[20].copy(), data.history.X.copy(order="F")
     y[folds == 0] = 7 - y[folds == 0]
-    X[(folds == 0) & ~watched, 1:] *= 50
+    X[data.places[(folds == 0) & ~watched]] *= 50
+    changed = dataclasses.replace(
+        data,
+        history=dataclasses.replace(data.history, X=X),
+        y={20: y},
+        remaining=np.where(folds == 0, 3.0, data.remaining),
+    )
     results = []
-    for version in (data, dataclasses.replace(data, X=X, y={20: y})):
+    for version in (data, changed):
         held_out = hold_out(version, folds, SETTINGS)
         results.append(calibrate_apart(version, folds, held_out, SETTINGS))
     for key, before in results[0].items():
@@ -81,7 +91,10 @@ def test_learners_find_the_wear_and_their_intervals_hold_on_unseen_aircraft(data
     assert scores["ingpret", "ev"] > 35
     assert scores["xgboost", "ev"] > 35
     assert abs(scores["age", "ev"]) < 1
-    for learner in ("mean", "ingpret", "xgboost"):
+    assert scores["ingpret_boost", "ev"] > 35
+    assert scores["ingpret", "interval_score"] < 0.7 * scores["mean", "interval_score"]
+    assert scores["ingpret", "brier"] < 0.7 * scores["mean", "brier"]
+    for learner in ("mean", "ingpret", "ingpret_boost", "xgboost"):
         assert scores[learner, "coverage"] >= 0.89
     assert scores["champion", "coverage_alerted"] >= 0.88
     assert scores["champion", "width"] < scores["mean", "width"]
@@ -89,7 +102,8 @@ def test_learners_find_the_wear_and_their_intervals_hold_on_unseen_aircraft(data
 
 def test_an_interval_that_says_nothing_is_shown_up():
     y, zeros = np.array([0] * 19 + [1.0]), np.zeros(20)
-    scores = metrics.interval_scores(y, Estimate(zeros, zeros, zeros, zeros), np.ones(20))
+    scores = metrics.interval_scores(y, Estimate(zeros, zeros, zeros, zeros), np.ones(20), 0.9)
+    assert scores["interval_score"] == pytest.approx(20 * 1 / 20)
     assert (scores["coverage"], scores["coverage_failed"]) == (0.95, 0)
 
 
@@ -100,6 +114,7 @@ def test_calibration_recovers_poisson_chances_from_a_distorted_prediction():
     rates = np.array([0.02, 0.5, 2.2])
     estimate = calibration.estimate(rates**2)
     assert estimate.probability == pytest.approx(1 - np.exp(-rates), abs=0.025)
+    assert estimate.expected == pytest.approx(rates, abs=0.08)
     assert estimate.lower.tolist() == [0, 0, 0]
     assert estimate.upper.tolist() == [0, 2, 5]
 
@@ -109,10 +124,26 @@ def test_a_tie_goes_to_the_simpler_learner(trained):
     assert champion([dataclasses.replace(t, rmse=1.0) for t in reversed(trained)], 20).learner == "mean"
 
 
-def test_models_come_back_from_json_exactly(data, trained):
-    for model in trained:
-        X = data.X[:, [data.inputs.names.index(name) for name in model.inputs]]
-        assert np.array_equal(Trained.from_json(model.to_json()).estimate(X), model.estimate(X))
+def test_models_come_back_from_json_exactly():
+    data = ageing(1, aircraft=12, regimes=3)
+    for model in train(data, SETTINGS):
+        both = [
+            own.estimate(Inputs(data.history, own.wear).take(data.places, own.inputs))
+            for own in (model, Trained.from_json(model.to_json()))
+        ]
+        assert model.wear.curve
+        assert np.array_equal(*both)
+
+
+def test_a_model_of_the_first_format_still_opens():
+    leaf = {"rows": 40, "std": 0.1, "low": 0, "high": 1, "normal": False}
+    on = {"mean_column": 0, "variance_column": 1, "mean": 5, "variance": 2, "a": 1, "b": 1, "c": 0}
+    split = {"on": on, "threshold": 6, "missing_left": True, "gain": 3, "left": 1}
+    stored = {"format": 1, "horizon": 20, "learner": "ingpret", "inputs": ["m", "v"], "rmse": 0.3}
+    stored["model"] = {"nodes": [split, leaf | {"mean": 0.1}, leaf | {"mean": 0.7}]}
+    stored["calibration"] = {"curves": [[[0, 1], [0, 1]]], "confidence": 0.9}
+    estimate = Trained.from_json(json.dumps(stored)).estimate(np.array([[5.0, 3.0], [8.0, 2.0]]))
+    assert estimate.probability.tolist() == [0.1, 0.7]
 
 
 def test_a_model_from_a_later_release_is_refused(trained):
@@ -120,8 +151,8 @@ def test_a_model_from_a_later_release_is_refused(trained):
         Trained.from_json(json.dumps(json.loads(trained[0].to_json()) | {"format": 999}))
 
 
-def test_one_thread_and_eight_give_the_same_models(data, monkeypatch):
-    stored = []
+def test_one_thread_and_eight_give_the_same_models(monkeypatch):
+    data, stored = ageing(2, aircraft=12), []
     for threads in (1, 8):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         stored.append([model.to_json() for model in train(data, SETTINGS)])

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from support import configure, run
 
+from onwing.errors import SettingsError
 from onwing.evaluation.training import Trained
 from onwing.sources.discover import init_fleet
 
@@ -142,3 +143,9 @@ def test_a_constant_rate_with_removals_at_a_fixed_age_is_forecast_flat_in_age(tm
     by_age = Trained.from_json(fleet.table("models").filter(learner="age")["model"].item())
     expected = by_age.estimate(np.array([[2.0], [40.0], [70.0], [78.0]])).expected
     assert expected == pytest.approx(10 * 0.01, abs=0.025)
+
+
+def test_a_misspelt_condition_is_named(fleet_copy):
+    configure(fleet_copy, sensors={"conditions": ["oil_presure"]})
+    with pytest.raises(SettingsError, match=r"sensors\.conditions names 'oil_presure'.*'oil_pressure'"):
+        run(fleet_copy, "train")

@@ -2,21 +2,25 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from onwing.learners.binning import MISSING, OUTLIER, bin_columns
-from onwing.learners.growing import LEAF, grow
+from onwing.learners.binning import BINS, FIRST_BIN, MISSING, OUTLIER, bin_columns
+from onwing.learners.growing import LEAF, Limits, grow, leaves_of
 from onwing.learners.pruning import kept_splits, over_leaves
 
 
-def grown(X, y, weight=None, leaves=8, min_split=2, min_leaf=1e-9, codes=None):
+def grown(X, y, weight=None, leaves=8, min_split=2, min_leaf=1e-9, outliers=None):
     weight = np.ones(len(y)) if weight is None else weight
-    codes = bin_columns(X) if codes is None else codes
-    return grow(codes, np.arange(len(y)), -weight * y, weight, leaves, min_split, min_leaf)
+    binned = bin_columns(X)
+    if outliers is not None:
+        binned = binned._replace(searched=np.where(outliers, np.uint8(OUTLIER), binned.codes))
+    tree = grow(binned, np.arange(len(y)), -weight * y, weight, Limits(leaves, min_split, min_leaf))
+    assert np.array_equal(tree.value[leaves_of(tree, binned.codes, np.arange(len(y)))], fitted_values(tree))
+    return tree
 
 
 def fitted_values(tree):
     values = np.empty(len(tree.rows))
     for node in np.flatnonzero(tree.left == LEAF):
-        values[tree.rows[tree.start[node] : tree.stop[node]]] = -tree.gradient[node] / tree.hessian[node]
+        values[tree.rows[tree.start[node] : tree.stop[node]]] = tree.value[node]
     return values
 
 
@@ -33,8 +37,9 @@ def coarse_problem(seed, rows=600):
 def test_it_grows_the_tree_that_scikit_learn_does(seed, missing):
     X, y, weight = coarse_problem(seed)
     X[np.random.default_rng(seed).random(X.shape) < missing] = np.nan
-    reference = DecisionTreeRegressor(max_leaf_nodes=16, min_samples_split=30).fit(X, y, weight)
-    assert fitted_values(grown(X, y, weight, 16, min_split=30)) == pytest.approx(reference.predict(X))
+    reference = DecisionTreeRegressor(max_leaf_nodes=16, min_weight_fraction_leaf=15 / weight.sum())
+    reference.fit(X, y, weight)
+    assert fitted_values(grown(X, y, weight, 16, min_leaf=15)) == pytest.approx(reference.predict(X))
 
 
 def test_a_split_by_hand():
@@ -57,29 +62,43 @@ def test_no_leaf_is_lighter_than_asked():
 def test_bins_keep_the_order_of_values():
     values = np.random.default_rng(0).standard_cauchy(20_000)
     values[::7] = np.nan
-    (codes,) = bin_columns(values[:, None])
-    assert ((codes == MISSING) == np.isnan(values)).all()
-    assert (np.diff(codes[np.argsort(values)].astype(int)) >= 0).all()
-    assert len(np.unique(codes)) > 100
+    binned = bin_columns(values[:, None])
+    (edges,) = binned.edges
+    expected = np.where(np.isnan(values), MISSING, FIRST_BIN + np.searchsorted(edges, values))
+    assert np.array_equal(binned.codes[:, 0], expected)
+    assert len(np.unique(expected)) == BINS + 1
+    assert all(float(f"{edge:.3g}") == edge for edge in edges)
+
+
+@pytest.mark.parametrize("values", [[0, 1], [1e9, 1e9 + 1e-3], [-1e-30, 0], [1e29, 2e29], [1, 1 + 2e-16]])
+def test_any_two_values_can_be_told_apart(values):
+    X = np.repeat(values, 10)[:, None]
+    assert fitted_values(grown(X, np.repeat([0.0, 1.0], 10))).tolist() == [0] * 10 + [1] * 10
+
+
+def test_a_value_too_rare_for_the_sample_of_edges_can_still_be_split_off():
+    X = np.zeros((100_000, 1))
+    X[[3, 50_001]] = 1
+    assert fitted_values(grown(X, X[:, 0].copy())).sum() == 2
 
 
 def test_an_outlier_has_no_say_in_the_threshold_but_stays_in_the_tree():
     X, y = np.arange(10.0)[:, None], np.array([0, 0, 0, 0, 1, 1, 1, 1, 1, 50.0])
-    codes = bin_columns(X)
-    assert fitted_values(grown(X, y, leaves=2, codes=codes))[-1] == 50
-    codes[0, -1] |= OUTLIER
-    assert fitted_values(grown(X, y, leaves=2, codes=codes)) == pytest.approx([0] * 4 + [55 / 6] * 6)
+    assert fitted_values(grown(X, y, leaves=2))[-1] == 50
+    assert fitted_values(grown(X, y, leaves=2, outliers=X == 9)) == pytest.approx([0] * 4 + [55 / 6] * 6)
 
 
 def test_a_node_of_outliers_alone_is_not_split():
     X, y = np.arange(10.0)[:, None], np.arange(10.0)
-    assert len(grown(X, y, codes=bin_columns(X) | OUTLIER).left) == 1
+    assert len(grown(X, y, outliers=X >= 0).left) == 1
 
 
 @pytest.mark.parametrize("price", [0.5, 3, 20, 1000])
 def test_pruning_keeps_the_leaves_that_scikit_learn_does(price):
     X, y, weight = coarse_problem(2)
-    tree = grown(X, y, weight, 32, min_split=30)
+    tree = grown(X, y, weight, 32, min_leaf=10)
     leaves = over_leaves(tree, kept_splits(tree, np.array([price])), np.ones(len(tree.left)))
-    reference = DecisionTreeRegressor(max_leaf_nodes=32, min_samples_split=30, ccp_alpha=price / weight.sum())
+    reference = DecisionTreeRegressor(
+        max_leaf_nodes=32, min_weight_fraction_leaf=10 / weight.sum(), ccp_alpha=price / weight.sum()
+    )
     assert leaves.item() == reference.fit(X, y, weight).get_n_leaves()

@@ -10,6 +10,7 @@ from onwing.errors import InputError, SettingsError
 from onwing.pipelines.cli import main
 from onwing.settings import Settings, load_settings
 from onwing.sources.discover import init_fleet
+from onwing.sources.names import is_condition
 
 
 def init(folder, **tables):
@@ -29,7 +30,7 @@ def test_the_commented_defaults_are_the_defaults(tmp_path):
     text = (tmp_path / "fleet.toml").read_text(encoding="utf-8")
     text, count = re.subn(r"(?m)^# (?!date_order|decimal|columns|path)(\w+ = )", r"\1", text)
     write(tmp_path / "fleet.toml", text)
-    assert count == 12
+    assert count == 14
     assert load_settings(tmp_path) == settings
     assert settings.labels == Settings.model_fields["labels"].default
 
@@ -115,3 +116,11 @@ def test_the_command_says_what_it_found(tmp_path):
     assert result.exit_code == 0
     assert f"flights: {source / 'flights.csv'}" in result.output
     assert load_settings(tmp_path / "fleet").source.flights.path == (source / "flights.csv").as_posix()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("Altitude (ft)", True), ("MACH", True), ("op_setting_2", True), ("OAT", True), ("alternator", False)],
+)
+def test_operating_conditions_are_known_by_name(name, expected):
+    assert is_condition(name) == expected

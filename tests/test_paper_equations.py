@@ -4,11 +4,15 @@ from scipy import stats
 
 from onwing.evaluation import metrics
 from onwing.learners.leaves import Leaf
-from onwing.learners.mahalanobis import CONTROL_LIMIT, Ellipse
+from onwing.learners.mahalanobis import CONTROL_LIMIT, distances, fit_ellipses
 
 
 def leaf(y):
     return Leaf.of(np.array(y, float), np.ones(len(y)))
+
+
+def distance_of(X):
+    return distances(X, fit_ellipses(X, np.ones(len(X)), [(0, 1)]))[:, 0]
 
 
 def test_the_distance_is_equation_2_over_r():
@@ -16,7 +20,7 @@ def test_the_distance_is_equation_2_over_r():
     (va, vas), (_, vs) = np.cov(X.T)
     dm, dv = (X - X.mean(axis=0)).T
     expected = (vs * dm**2 + va * dv**2 - 2 * vas * dm * dv) / (va * vs - vas**2)
-    distance = Ellipse.fit(X, 0, 1).distance(X)
+    distance = distance_of(X)
     assert distance == pytest.approx(expected)
     assert np.mean(distance > CONTROL_LIMIT) == pytest.approx(0.05, abs=0.01)
 
@@ -25,13 +29,13 @@ def test_the_distance_is_equation_2_over_r():
 def test_a_singular_covariance_leaves_the_distance_of_the_mean(variance):
     means = np.random.default_rng(1).normal(5, 2, 50)
     X = np.column_stack([means, variance(means)])
-    assert Ellipse.fit(X, 0, 1).distance(X) == pytest.approx(stats.zscore(means, ddof=1) ** 2)
+    assert distance_of(X) == pytest.approx(stats.zscore(means, ddof=1) ** 2)
 
 
 def test_a_pair_with_a_missing_value_has_no_distance():
     X = np.array([[1, 1], [2, 5], [4, 2], [3, np.nan]])
-    assert np.isnan(Ellipse.fit(X, 0, 1).distance(X)).tolist() == [False, False, False, True]
-    assert Ellipse.fit(X[1:], 0, 1) is None
+    assert np.isnan(distance_of(X)).tolist() == [False, False, False, True]
+    assert fit_ellipses(X[1:], np.ones(3), [(0, 1)]) == []
 
 
 def test_a_small_normal_leaf_uses_t():

@@ -27,7 +27,9 @@ def test_the_page_shows_everything_from_one_file(finished, page):
     worst = finished.table("forecast").filter(horizon=20).sort("probability").row(-1, named=True)
     assert f"{worst['probability']:.0%}" in page.locator("#forecasts tbody tr").first.inner_text()
     text = page.inner_text("main")
-    assert all(rule in text for rule in finished.table("rules")["text"])
+    assert all(rule in text for rule in finished.table("rules")["condition"])
+    assert all(own in text for own in finished.table("rules")["recurrence"].drop_nulls())
+    assert page.locator(".tree .leaf").count() == finished.table("branches")["rule_id"].count() > 6
     assert page.locator("#gates summary .good").count() == 4 + 2 * 4
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert len(widths) >= 8 and min(widths) > 0

@@ -12,6 +12,7 @@ import xlsxwriter
 from onwing.errors import OnwingError
 from onwing.features.moments import to_long
 from onwing.fleet import Fleet
+from onwing.stages.freshness import Freshness
 from onwing.store.files import replacing
 from onwing.tables import TABLES
 
@@ -38,6 +39,16 @@ def frames(fleet: Fleet, table: str, system: str | None = None) -> Iterator[pl.D
     yield empty
     for shard in shards:
         yield pl.concat([empty, shard.filter(wanted).collect()], how="diagonal_relaxed")
+    if table == "scores":
+        yield from _further_scores(fleet, system)
+
+
+def _further_scores(fleet: Fleet, system: str | None) -> Iterator[pl.DataFrame]:
+    """Yield what each current study adds to the scores: its other learners, protocols and metrics."""
+    for name in fleet.partitions("study", system):
+        if not any(map(Freshness(fleet, name).problem, ("evaluate", "study"))):
+            studied = TABLES["scores"].conform(fleet.table("study", name))
+            yield studied.join(fleet.table("scores", name), on=TABLES["scores"].key, how="anti")
 
 
 def export_file(fleet: Fleet, table: str, path: Path, system: str | None = None) -> None:

@@ -13,7 +13,7 @@ import polars as pl
 from onwing.errors import SettingsError, StoreError
 from onwing.settings import Settings, load_settings
 from onwing.sources.names import fold
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
@@ -53,7 +53,7 @@ class Fleet:
         return self.output / "report.html"
 
     def slot(self, stage: str, system: str | None = None) -> Slot:
-        return Slot(self.output / "store", stage, system if STAGES[stage].per_system else None)
+        return Slot(self.output / "store", stage, system if ALL_STAGES[stage].per_system else None)
 
     def systems(self) -> list[str]:
         """Return the systems that the published star schema names."""
@@ -79,15 +79,16 @@ class Fleet:
         slots = [self.slot(stage, name) for name in self.partitions(stage, system)]
         published = [(slot, manifest) for slot in slots if (manifest := slot.manifest())]
         if not published and (slots or not self.slot("star").manifest()):
-            raise StoreError(f"The table {table!r} has not been published yet; `onwing run` makes it.")
+            command = "study" if stage == "study" else "run"
+            raise StoreError(f"The table {table!r} has not been published yet; `onwing {command}` makes it.")
         for slot, manifest in published:
             snapshot = Snapshot()
-            snapshot.include(slot, manifest, manifest.tables)
+            snapshot.include(slot, manifest, {table, *manifest.tables})
             yield snapshot
 
     def partitions(self, stage: str, system: str | None = None) -> list[str] | list[None]:
         """Return the systems that a stage runs for, or ``[None]`` if it runs once for the fleet."""
-        if not STAGES[stage].per_system:
+        if not ALL_STAGES[stage].per_system:
             return [None]
         return self.systems() if system is None else [self.find_system(system)]
 

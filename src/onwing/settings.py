@@ -111,6 +111,8 @@ class Sensors(Section):
     sentinels: tuple[StrictFloat, ...] = (-9999.0,)
     required: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    units: dict[str, str] = {}
 
 
 class Parts(Section):
@@ -160,7 +162,8 @@ class Training(Section):
     folds: StrictInt = Field(default=10, ge=3)
     confidence: StrictFloat = Field(default=0.9, gt=0, lt=1)
     max_leaves: StrictInt = Field(default=32, ge=2, le=256)
-    max_inputs: StrictInt = Field(default=48, ge=1)
+    max_inputs: StrictInt = Field(default=16, ge=1)
+    choose_resolution: StrictBool = True
 
 
 class Evaluation(Section):

@@ -40,9 +40,7 @@ def unscored(parts: pl.DataFrame, horizons: tuple[int, ...], reason: str) -> pl.
     return rows.with_columns(status=pl.lit(NOT_SCORED), reason=pl.lit(reason))
 
 
-def forecast(
-    parts: pl.DataFrame, flights: pl.DataFrame, features: pl.DataFrame, inputs: Inputs, trained: list[Trained]
-) -> pl.DataFrame:
+def forecast(parts: pl.DataFrame, inputs: Inputs, trained: list[Trained]) -> pl.DataFrame:
     """Forecast parts whose aircraft have flown, from the champion and with the tree's rule.
 
     A part that has not flown is forecast by its age alone. One whose key sensors were silent or
@@ -51,18 +49,16 @@ def forecast(
     """
     horizons = sorted({t.horizon for t in trained})
     sensors = key_sensors([champion(trained, horizon) for horizon in horizons], inputs)
-    history = flights.select("aircraft_id", "flight_id", "sequence").join(
-        features.select("flight_id").with_columns(doubt=doubts(features, inputs, sensors)), on="flight_id"
-    )
+    history = inputs.history.instances.with_columns(doubt=doubts(inputs, sensors))
     sound = (
         history.filter(pl.col("doubt").is_null())
         .sort("sequence")
-        .unique("aircraft_id", keep="last")
-        .select("aircraft_id", sound_flight="flight_id", sound_sequence="sequence")
+        .unique(_PART, keep="last")
+        .select(*_PART, sound_flight="flight_id", sound_sequence="sequence")
     )
-    parts = parts.join(history.select("flight_id", "doubt"), on="flight_id", maintain_order="left").join(
-        sound, on="aircraft_id", how="left", maintain_order="left"
-    )
+    parts = parts.join(
+        history.select("flight_id", "position", "doubt"), on=["flight_id", "position"], maintain_order="left"
+    ).join(sound, on=_PART, how="left", maintain_order="left")
     last_sound = parts.with_columns(
         flight_id=pl.when(pl.col("sound_sequence") > pl.col("renewed_after"))
         .then("sound_flight")
@@ -71,7 +67,7 @@ def forecast(
     is_new, is_doubtful = parts["renewed_after"] == parts["sequence"], parts["doubt"].is_not_null()
 
     def estimate(model: Trained, instances: pl.DataFrame) -> np.ndarray:
-        return np.array(model.estimate(inputs.matrix(features, instances, model.inputs)))
+        return np.array(model.estimate(inputs.take(inputs.history.rows_of(instances), model.inputs)))
 
     frames, floor = [], np.zeros((len(Estimate._fields), parts.height))
     for horizon in horizons:
@@ -88,7 +84,7 @@ def forecast(
         # Each horizon has its own model, but a longer one holds every failure of a shorter.
         floor = np.maximum(floor, numbers)
         ids = rule_ids(tree_of(tree))
-        leaves = tree_of(tree).apply(inputs.matrix(features, parts, tree.inputs))
+        leaves = tree_of(tree).apply(inputs.take(inputs.history.rows_of(parts), tree.inputs))
         frames.append(
             parts.with_columns(
                 *(pl.Series(name, values) for name, values in zip(Estimate._fields, floor, strict=True)),

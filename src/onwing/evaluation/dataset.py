@@ -1,51 +1,73 @@
 """The instances that one system's models learn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from onwing.evaluation.inputs import Inputs
-from onwing.labels.counts import weight
+from onwing.labels.counts import FAILED, weight
 from onwing.learners.base import Floats, Integers
+from onwing.wear.history import History
+from onwing.wear.model import Outcomes
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """``y`` and ``weight`` are by horizon; ``groups`` numbers the aircraft."""
+    """The rows of a history that have something observed at every horizon.
 
-    inputs: Inputs
-    instances: pl.DataFrame
-    X: Floats
+    Attributes
+    ----------
+    places : each row's place in the history.
+    y, weight : by horizon.
+    groups : numbers the aircraft, from 1.
+    remaining, failed : the usage until the part failed, or else until it was last seen.
+    conditions : the sensors that are operating conditions.
+    """
+
+    history: History
+    places: Integers
     y: dict[int, Floats]
     weight: dict[int, Floats]
     groups: Integers
+    remaining: Floats
+    failed: NDArray[np.bool_]
+    conditions: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, inputs: Inputs, features: pl.DataFrame, labels: pl.DataFrame, aircraft: pl.DataFrame) -> Self:
-        """Gather every instance with something observed, but none of a benchmark's test aircraft."""
-        keys = ["aircraft_id", "position", "flight_id"]
-        usable = (
-            labels.join(
-                aircraft.filter(~pl.col("held_out")), on="aircraft_id", how="semi", maintain_order="left"
-            )
-            .with_columns(weight=weight())
-            .filter((pl.col("weight") > 0).all().over(keys))
-        )
+    def of(cls, history: History, labels: pl.DataFrame, conditions: list[str]) -> Self:
+        keys = ["flight_id", "position"]
         by_horizon = {
-            horizon: usable.filter(horizon=horizon) for horizon in labels["horizon"].unique().sort()
+            horizon: history.instances.select(keys)
+            .join(labels.filter(horizon=horizon), on=keys, maintain_order="left", validate="1:1")
+            .with_columns(weight=weight())
+            for horizon in labels["horizon"].unique().sort()
         }
-        instances = next(iter(by_horizon.values())).select(keys)
+        places = np.flatnonzero(np.all([rows["weight"] > 0 for rows in by_horizon.values()], axis=0))
+        status = next(iter(by_horizon.values()))["status"]
+        usage = pl.col("usage")
+        ends = history.instances.select("usage", status=status, life=history.life).select(
+            remaining=pl.coalesce(failure := usage.filter(status=FAILED).first(), usage.last()).over("life")
+            - usage,
+            failed=failure.is_not_null().over("life"),
+        )
+        # Until a late record is filed, the flights after a failure seem to be the failed part's.
+        remaining = ends["remaining"].to_numpy()[places]
         return cls(
-            inputs,
-            instances,
-            inputs.matrix(features, instances),
-            {horizon: np.array(rows["observed"], np.float64) for horizon, rows in by_horizon.items()},
-            {horizon: np.array(rows["weight"], np.float64) for horizon, rows in by_horizon.items()},
-            np.array(instances["aircraft_id"].rank("dense"), np.int64),
+            history,
+            places,
+            {horizon: np.array(rows["observed"], np.float64)[places] for horizon, rows in by_horizon.items()},
+            {horizon: np.array(rows["weight"], np.float64)[places] for horizon, rows in by_horizon.items()},
+            np.array(history.instances["aircraft_id"].gather(places).rank("dense"), np.int64),
+            np.where(remaining >= 0, remaining, np.nan),
+            ends["failed"].to_numpy()[places],
+            conditions,
         )
 
-    def take(self, rows: Integers, columns: list[int] | None = None) -> Floats:
-        """Return some of ``X``, still in column order."""
-        return (self.X.T if columns is None else self.X.T[columns]).take(rows, axis=1).T
+    @property
+    def instances(self) -> pl.DataFrame:
+        return self.history.instances[self.places]
+
+    def outcomes(self, rows: Integers) -> Outcomes:
+        return Outcomes(self.places[rows], self.groups[rows], self.remaining[rows], self.failed[rows])

@@ -1,52 +1,145 @@
 """Fitting every learner on some rows. Whatever is fitted or chosen is so here, from those rows alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from onwing.evaluation.dataset import Dataset
-from onwing.evaluation.inputs import AGE
-from onwing.learners.base import Integers, Model, Sample
+from onwing.evaluation.inputs import Inputs
+from onwing.features.catalog import AGE, Feature
+from onwing.learners.base import Floats, Integers, Model, Sample, group_folds, thinned
 from onwing.learners.binning import bin_columns
-from onwing.learners.boosted import BoostedTrees
-from onwing.learners.ingpret import fit_ingpret
+from onwing.learners.boosting import BoostedIngpret, boost_ingpret
+from onwing.learners.ingpret import TreeOptions, fit_ingpret
 from onwing.learners.leaves import Leaf
 from onwing.learners.screening import SCREENING_BINS, screen
 from onwing.learners.tree import IntervalTree
+from onwing.learners.xgb import XGBoost
 from onwing.settings import Training
+from onwing.wear.model import Wear
 
-# From the simplest, which wins a tie, with the kind of model that each gives.
-LEARNERS: dict[str, type[IntervalTree] | type[BoostedTrees]] = {
-    "mean": IntervalTree,
-    "age": IntervalTree,
-    "ingpret": IntervalTree,
-    "xgboost": BoostedTrees,
+_SCREENING_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """Some rows of the chosen inputs, with one horizon's labels."""
+
+    sample: Sample
+    features: list[Feature]
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.feature for feature in self.features]
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return [(unit[0], unit[1]) for unit in _units(self.features) if len(unit) == 2]
+
+    @property
+    def resolutions(self) -> dict[str, list[int]]:
+        """For each window over the sensors, its columns and those that are not such windows. Last, all."""
+        windows = [None if f.kind == "code" else f.window for f in self.features]
+        each = {
+            own.window: [column for column, window in enumerate(windows) if window in (own.window, None)]
+            for own in self.features
+            if own.window and own.sensor
+        }
+        return each | {"all": list(range(len(windows)))}
+
+
+def _units(features: list[Feature]) -> list[list[int]]:
+    """Group the columns: each (mean, variance) pair together, and every other by itself."""
+    units: dict[object, list[int]] = {}
+    for column, f in enumerate(features):
+        units.setdefault((f.sensor, f.window) if f.kind in ("mean", "variance") else column, []).append(
+            column
+        )
+    return list(units.values())
+
+
+class Fold:
+    """What is fitted on some rows before any learner is: the wear, and the choice of inputs."""
+
+    def __init__(self, data: Dataset, rows: Integers, settings: Training) -> None:
+        self.data, self.rows, self.settings = data, rows, settings
+        self.inputs = Inputs(data.history, Wear.fit(data.history, data.outcomes(rows), data.conditions))
+        self._some = rows[thinned(len(rows), _SCREENING_ROWS)]
+        self._unfitted = data.history.features[1:]
+        self._binned = bin_columns(self.take(self._some, [f.feature for f in self._unfitted]), SCREENING_BINS)
+
+    def take(self, rows: Integers, names: list[str]) -> Floats:
+        return self.inputs.take(self.data.places[rows], names)
+
+    def screened(self, horizon: int, window: str | None = None) -> list[str]:
+        """Return the unfitted features that tell most at a horizon: of any window, or of one and of none."""
+        units = [
+            unit
+            for unit in _units(self._unfitted)
+            if not window or self._unfitted[unit[0]].window in (window, None)
+        ]
+        y, weight = self.data.y[horizon][self._some], self.data.weight[horizon][self._some]
+        halves = group_folds(self.data.groups[self._some], 2, np.random.default_rng(self.settings.seed))
+        kept = screen(self._binned, y, weight, halves, units, self.settings.max_inputs)
+        return [self._unfitted[column].feature for index in kept for column in units[index]]
+
+    def task(self, horizon: int, names: list[str] | None = None) -> Task:
+        """By default the inputs are the part's age, the features of wear, and the screened ones."""
+        if names is None:
+            wear = list(self.inputs.features)[len(self.data.history.features) :]
+            names = [AGE, *wear, *self.screened(horizon)]
+        data, rows = self.data, self.rows
+        labels = (data.y[horizon][rows], data.weight[horizon][rows], data.groups[rows])
+        return Task(Sample(self.take(rows, names), *labels), [self.inputs.features[name] for name in names])
+
+
+def fit_tree(task: Task, settings: Training) -> IntervalTree:
+    resolutions = task.resolutions if settings.choose_resolution else None
+    return fit_ingpret(task.sample, task.pairs, TreeOptions(settings.max_leaves), resolutions, settings.seed)
+
+
+class Learner(NamedTuple):
+    """``inputs`` is what it takes, or None for all of a task's."""
+
+    fit: Callable[[Task, Training], Model]
+    load: Callable[[dict[str, Any]], Model]
+    inputs: list[str] | None = None
+
+
+# From the simplest, which wins a tie.
+LEARNERS = {
+    "mean": Learner(
+        lambda task, _: IntervalTree([Leaf.of(task.sample.y, task.sample.weight)]), IntervalTree.from_json, []
+    ),
+    "age": Learner(fit_tree, IntervalTree.from_json, [AGE]),
+    "ingpret": Learner(fit_tree, IntervalTree.from_json),
+    "ingpret_boost": Learner(
+        lambda task, settings: boost_ingpret(task.sample, task.pairs, seed=settings.seed)[0],
+        BoostedIngpret.from_json,
+    ),
+    "xgboost": Learner(lambda task, settings: XGBoost.fit(task.sample, settings.seed), XGBoost.from_json),
 }
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model, and the columns of the data set that it takes."""
+    """A model, and the inputs that it takes."""
 
     model: Model
-    columns: list[int]
+    names: list[str]
+
+    def predict(self, fold: Fold, rows: Integers) -> Floats:
+        return np.maximum(self.model.predict(fold.take(rows, self.names)), 0)
 
 
-def fit_learners(data: Dataset, rows: Integers, settings: Training) -> dict[tuple[int, str], Fitted]:
-    """Return each learner's model for each horizon. The tree and XGBoost get the same inputs."""
-    codes = bin_columns(data.take(rows), SCREENING_BINS)
-    units, age, groups = data.inputs.units(), [data.inputs.names.index(AGE)], data.groups[rows]
-    fitted: dict[tuple[int, str], Fitted] = {}
-    for horizon in data.y:
-        y, weight = data.y[horizon][rows], data.weight[horizon][rows]
-        chosen = [units[index] for index in screen(codes, y, weight, units, settings.max_inputs)]
-        columns = sorted({*age, *(column for unit in chosen for column in unit)})
-        pairs = [(columns.index(unit[0]), columns.index(unit[1])) for unit in chosen if len(unit) == 2]
-        screened, age_only = (Sample(data.take(rows, c), y, weight, groups) for c in (columns, age))
-        fitted |= {
-            (horizon, "mean"): Fitted(IntervalTree([Leaf.of(y, weight)]), []),
-            (horizon, "age"): Fitted(fit_ingpret(age_only, (), settings.max_leaves, settings.seed), age),
-            (horizon, "ingpret"): Fitted(
-                fit_ingpret(screened, pairs, settings.max_leaves, settings.seed), columns
-            ),
-            (horizon, "xgboost"): Fitted(BoostedTrees.fit(screened, settings.seed), columns),
-        }
+def fit_learners(fold: Fold) -> dict[tuple[int, str], Fitted]:
+    """Return each learner's model for each horizon."""
+    fitted = {}
+    for horizon in fold.data.y:
+        shared = fold.task(horizon)
+        for name, learner in LEARNERS.items():
+            task = shared if learner.inputs is None else fold.task(horizon, learner.inputs)
+            fitted[horizon, name] = Fitted(learner.fit(task, fold.settings), task.names)
     return fitted

@@ -1,78 +1,48 @@
-"""One system's model inputs, taken from the fleet's features: as arrays, and as the SQL that equals them."""
+"""Everything that a system's models may take: its unfitted features, and those of its fitted wear."""
 
 import numpy as np
-import polars as pl
 
-from onwing import sql
 from onwing.features.catalog import Feature
-from onwing.learners.base import Floats
+from onwing.learners.base import Floats, Integers
+from onwing.wear.history import History
+from onwing.wear.model import Wear
 
-AGE = "part age"
+# A sensor matters to an input, or to a model, if it accounts for this share of it.
+KEY_SHARE = 0.05
 
 
 class Inputs:
-    """The part's own age, then every feature that does not describe some other part.
+    """Each input's value in every row of a history."""
 
-    A trailing window that reaches back past the part's renewal holds the old part's readings, so
-    it is unknown until the new part has flown all of it.
-    """
+    def __init__(self, history: History, wear: Wear | None) -> None:
+        self.history, self.wear = history, wear
+        self.features: dict[str, Feature] = {}
+        self.values: dict[str, Floats] = {}
+        unfitted = zip(history.features, history.X.T, strict=True)
+        for feature, values in (*unfitted, *(wear.features(history) if wear else ())):
+            self.features[feature.feature], self.values[feature.feature] = feature, values
 
-    def __init__(self, catalog: list[Feature], system: str) -> None:
-        self.features = {AGE: Feature(AGE, "age")} | {f.feature: f for f in catalog if f.system is None}
-        self._age, self._renewal = (
-            {f.position or "": f.feature for f in catalog if f.system == system and f.kind == kind}
-            for kind in ("age", "renewal")
-        )
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.features)
-
-    def units(self) -> list[tuple[int, ...]]:
-        """Group the columns: each (mean, variance) pair together, and every other by itself."""
-        units: dict[object, list[int]] = {}
-        for column, f in enumerate(self.features.values()):
-            units.setdefault((f.sensor, f.window) if f.kind in ("mean", "variance") else column, []).append(
-                column
-            )
-        return [tuple(columns) for columns in units.values()]
-
-    def matrix(
-        self, features: pl.DataFrame, instances: pl.DataFrame, names: list[str] | None = None
-    ) -> Floats:
-        """Return the inputs of some instances, given by ``flight_id`` and ``position``, in column order."""
-        names = self.names if names is None else names
-        rows = instances["flight_id"].replace_strict(
-            features["flight_id"], pl.int_range(features.height, eager=True)
-        )
-
-        def by_position(columns: dict[str, str]) -> Floats:
-            values = np.full(instances.height, np.nan)
-            for position, name in columns.items():
-                values = np.where(instances["position"] == position, features[name].gather(rows), values)
-            return values
-
-        flown = by_position(self._renewal)
-        X = np.empty((instances.height, len(names)), order="F")
+    def take(self, rows: Integers, names: list[str]) -> Floats:
+        """Return some rows of some inputs, in column order."""
+        X = np.empty((len(rows), len(names)), order="F")
         for column, name in enumerate(names):
-            X[:, column] = by_position(self._age) if name == AGE else features[name].gather(rows).to_numpy()
-            X[flown < self.features[name].span, column] = np.nan
+            self.values[name].take(rows, out=X[:, column], mode="clip")
         return X
 
-    def expression(self, name: str) -> str:
-        """Return an input as SQL over ``features``, and over ``position`` if the system has any."""
-        if name == AGE:
-            return _by_position(self._age)
-        span = self.features[name].span
-        if span == 1 or not self._renewal:
-            return sql.identifier(name)
-        return f"CASE WHEN {_by_position(self._renewal)} < {span} THEN NULL ELSE {sql.identifier(name)} END"
+    def sensors(self, name: str) -> dict[str, float]:
+        """Return the sensors behind an input, each with its share in it."""
+        feature = self.features[name]
+        if feature.kind not in ("index", "life") or not self.wear:
+            return {feature.sensor: 1.0} if feature.sensor else {}
+        shares: dict[str, float] = {}
+        for signal, share in zip(self.wear.signals.each, self.wear.shares.tolist(), strict=True):
+            shares[signal.sensor] = shares.get(signal.sensor, 0.0) + abs(share)
+        return shares
 
-
-def _by_position(columns: dict[str, str]) -> str:
-    if "" in columns:
-        return sql.identifier(columns[""])
-    cases = " ".join(
-        f"WHEN {sql.text(position)} THEN {sql.identifier(name)}" for position, name in columns.items()
-    )
-    return f"CASE position {cases} END"
+    def subjects(self, names: list[str]) -> list[str]:
+        """Return what some inputs are about: the sensors that carry them, or else the inputs themselves."""
+        found = []
+        for name in names:
+            shares = self.sensors(name)
+            found += [sensor for sensor, share in shares.items() if share >= KEY_SHARE] if shares else [name]
+        return list(dict.fromkeys(found))

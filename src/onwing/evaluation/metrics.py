@@ -35,10 +35,12 @@ def coverage(y: Floats, lower: np.ndarray, upper: np.ndarray, weight: Floats) ->
     return float(np.average((lower <= y) & (y <= upper), weights=weight))
 
 
-def interval_scores(y: Floats, estimate: Estimate, weight: Floats) -> dict[str, float]:
+def interval_scores(y: Floats, estimate: Estimate, weight: Floats, confidence: float) -> dict[str, float]:
     """On a rare event [0, 0] covers 90% by saying nothing, so coverage is also given where it matters."""
+    width, missed_by = estimate.upper - estimate.lower, np.abs(y - np.clip(y, estimate.lower, estimate.upper))
     scores = {
-        "width": float(np.average(estimate.upper - estimate.lower, weights=weight)),
+        "width": float(np.average(width, weights=weight)),
+        "interval_score": float(np.average(width + 2 / (1 - confidence) * missed_by, weights=weight)),
         "brier": float(np.average((estimate.probability - (y > 0)) ** 2, weights=weight)),
     }
     among = {

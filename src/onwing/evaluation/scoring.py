@@ -34,7 +34,7 @@ def cross_validate(
         for (horizon, learner), own in held_out.items():
             y, weight, mean_rule = data.y[horizon], data.weight[horizon], held_out[horizon, "mean"].predicted
             measured = metrics.point_scores(y, own.predicted, mean_rule, weight, float(np.mean(own.leaves)))
-            measured |= metrics.interval_scores(y, estimates[horizon, learner], weight)
+            measured |= metrics.interval_scores(y, estimates[horizon, learner], weight, settings.confidence)
             if learner == "ingpret":
                 measured["leaf_coverage"] = metrics.coverage(
                     y, own.own_interval[:, 0], own.own_interval[:, 1], weight
@@ -67,24 +67,19 @@ def _true_expectation(data: Dataset, truth: pl.DataFrame, horizon: int) -> Float
     return None if known.has_nulls() else known.to_numpy()
 
 
-def score_test_set(
-    inputs: Inputs, features: pl.DataFrame, lives: pl.DataFrame, trained: list[Trained]
-) -> Iterator[Scores]:
+def score_test_set(inputs: Inputs, lives: pl.DataFrame, trained: list[Trained]) -> Iterator[Scores]:
     """Score the stored models at each test aircraft's last flight, given the life that it had left."""
-    last = features.select("aircraft_id", "flight_id").unique("aircraft_id", keep="last", maintain_order=True)
-    instances = last.join(lives, on="aircraft_id", maintain_order="left").with_columns(position=pl.lit(""))
-    weight = np.ones(instances.height)
-    for own in trained if instances.height else ():
+    last = inputs.history.instances.unique("aircraft_id", keep="last", maintain_order=True)
+    instances = last.join(lives, on="aircraft_id", maintain_order="left")
+    rows, weight = inputs.history.rows_of(instances), np.ones(instances.height)
+    for own in trained:
         y = np.array(instances["remaining"] <= own.horizon, np.float64)
-        X = inputs.matrix(features, instances, own.inputs)
+        X = inputs.take(rows, own.inputs)
         mean_rule = find(trained, own.horizon, "mean").model.predict(X)
-        measured = metrics.point_scores(y, own.model.predict(X), mean_rule, weight, own.model.leaves)
-        yield (
-            own.horizon,
-            "test_set",
-            own.learner,
-            measured | metrics.interval_scores(y, own.estimate(X), weight),
-        )
+        predicted = np.maximum(own.model.predict(X), 0)
+        measured = metrics.point_scores(y, predicted, mean_rule, weight, own.model.leaves)
+        measured |= metrics.interval_scores(y, own.estimate(X), weight, own.calibration.confidence)
+        yield own.horizon, "test_set", own.learner, measured
 
 
 def summarise(scores: list[Scores], trained: list[Trained]) -> pl.DataFrame:

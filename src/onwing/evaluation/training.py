@@ -1,28 +1,40 @@
 """Training one system: every learner on all its rows, calibrated, and the champion among them."""
 
+import collections
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from onwing.errors import StoreError
 from onwing.evaluation.calibration import Calibration, Estimate
 from onwing.evaluation.dataset import Dataset
-from onwing.evaluation.fitting import LEARNERS, fit_learners
+from onwing.evaluation.fitting import LEARNERS, Fold, fit_learners
 from onwing.evaluation.folds import assign_folds, hold_out
 from onwing.evaluation.metrics import rmse
 from onwing.learners.base import Floats, Model
 from onwing.settings import Training
+from onwing.wear.model import Wear
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 MIN_FAILURES = 5
 MIN_AIRCRAFT = 3
+
+_WEAR: TypeAdapter[Wear | None] = TypeAdapter(Wear | None)
 
 
 @dataclass(frozen=True)
 class Trained:
-    """One learner at one horizon. ``inputs`` names the model's columns; ``rmse`` is on held-out aircraft."""
+    """One learner at one horizon.
+
+    Attributes
+    ----------
+    inputs : names the model's columns, some of which ``wear`` makes. A system's models share one wear.
+    rmse : on held-out aircraft.
+    recurrence : for each sensor or record, the share of those folds whose model used it.
+    """
 
     horizon: int
     learner: str
@@ -30,12 +42,15 @@ class Trained:
     model: Model
     calibration: Calibration
     rmse: float
+    wear: Wear | None = None
+    recurrence: dict[str, float] = field(default_factory=dict)
 
     def estimate(self, X: Floats) -> Estimate:
-        return self.calibration.estimate(self.model.predict(X))
+        return self.calibration.estimate(np.maximum(self.model.predict(X), 0))
 
     def to_json(self) -> str:
         parts = {"model": self.model.to_json(), "calibration": asdict(self.calibration)}
+        parts["wear"] = _WEAR.dump_python(self.wear)
         return json.dumps({"format": MODEL_FORMAT} | vars(self) | parts, allow_nan=False)
 
     @classmethod
@@ -43,8 +58,9 @@ class Trained:
         stored = json.loads(text)
         if stored.pop("format") > MODEL_FORMAT:
             raise StoreError("This model was stored by a later release of onwing; upgrade to read it.")
-        stored["model"] = LEARNERS[stored["learner"]].from_json(stored["model"])
+        stored["model"] = LEARNERS[stored["learner"]].load(stored["model"])
         stored["calibration"] = Calibration(**stored["calibration"])
+        stored["wear"] = _WEAR.validate_python(stored.get("wear"))
         return cls(**stored)
 
 
@@ -65,13 +81,15 @@ def why_not_scored(failures: dict[str, int], data: Dataset) -> str | None:
 def train(data: Dataset, settings: Training) -> list[Trained]:
     """Fit every learner, and calibrate each on one seeded cross-validation by aircraft."""
     held_out = hold_out(data, assign_folds(data, settings, repeat=0), settings)
-    names, trained = data.inputs.names, []
-    for (horizon, learner), fitted in fit_learners(data, np.arange(len(data.groups)), settings).items():
-        y, weight, predicted = data.y[horizon], data.weight[horizon], held_out[horizon, learner].predicted
-        calibration = Calibration.fit(predicted, y, weight, settings.confidence)
-        inputs = [names[column] for column in fitted.columns]
+    fold, trained = Fold(data, np.arange(len(data.groups)), settings), []
+    for (horizon, learner), fitted in fit_learners(fold).items():
+        y, weight, own = data.y[horizon], data.weight[horizon], held_out[horizon, learner]
+        calibration = Calibration.fit(own.predicted, y, weight, settings.confidence)
+        uses = collections.Counter(subject for subjects in own.subjects for subject in subjects)
+        recurrence = {subject: count / len(own.subjects) for subject, count in sorted(uses.items())}
+        error, wear = rmse(y, own.predicted, weight), fold.inputs.wear
         trained.append(
-            Trained(horizon, learner, inputs, fitted.model, calibration, rmse(y, predicted, weight))
+            Trained(horizon, learner, fitted.names, fitted.model, calibration, error, wear, recurrence)
         )
     return trained
 

@@ -33,6 +33,10 @@ class Feature:
 Columns = dict[Feature, pl.Series]
 
 IN_FLIGHT = "in flight"
+AGE = "part age"
+
+# A sensor is stuck if it does not vary, and across the fleet's flights that is rarer than this.
+STUCK_SHARE = 0.1
 
 
 def over_last(span: int) -> str:

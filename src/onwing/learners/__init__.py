@@ -1,1 +1,20 @@
-"""Learners. They know only arrays, and store themselves as JSON."""
+"""Learners. They know only arrays, and store themselves as JSON.
+
+The scikit-learn estimators are imported on first use, since the pipeline does without scikit-learn.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from onwing.learners.ingpret_estimators import IngpretBoostRegressor, IngpretRegressor
+
+__all__ = ["IngpretBoostRegressor", "IngpretRegressor"]
+
+_MODULES = dict.fromkeys(__all__, "ingpret_estimators")
+
+
+def __getattr__(name: str) -> type:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)

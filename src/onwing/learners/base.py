@@ -45,3 +45,20 @@ def group_folds(groups: Integers, folds: int, rng: np.random.Generator) -> Integ
     """Return each row's fold, with every group in one fold. With fewer groups than folds, each is a fold."""
     distinct, index = np.unique(groups, return_inverse=True)
     return (rng.permutation(len(distinct)) % folds)[index]
+
+
+def thinned(rows: int, most: int) -> Integers:
+    """Return at most so many of the rows, spread evenly and at no fixed period."""
+    if rows <= most:
+        return np.arange(rows)
+    jitter = np.arange(most) * 0.6180339887498949 % 1
+    step = rows / most
+    return (np.floor(np.arange(most) * step) + jitter * (rows // most)).astype(np.int64)
+
+
+def flat(X: Floats) -> tuple[Floats, int, int]:
+    """Return a matrix's values and its steps between rows and columns, so one kernel serves both orders."""
+    by_column = X.flags.f_contiguous
+    values = np.asarray(X, np.float64).ravel("F" if by_column else "C")
+    values.flags.writeable = False
+    return (values, 1, len(X)) if by_column else (values, X.shape[1], 1)

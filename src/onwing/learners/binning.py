@@ -1,62 +1,124 @@
 """Turning columns into one-byte codes, once, so that the grower only counts.
 
-A code below ``MISSING`` is a bin: bin b holds the values up to ``edges[b]``. ``OUTLIER`` is
-added to the code of a value that is to be left out of its column's threshold search.
+Bins' edges are round numbers. They are the trees' thresholds, so a printed rule is the model
+itself and not a rounding of it.
 """
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from onwing.learners.base import Floats
+from onwing.learners.base import Floats, flat, thinned
 
 Codes = NDArray[np.uint8]
 
-MISSING = 127
-OUTLIER = 128
-SLOTS = 256
+MISSING, OUTLIER, FIRST_BIN = 0, 1, 2
+BINS = 64
 
-_SAMPLE_ROWS_PER_BIN = 32
+SAMPLE_ROWS = 8192
+_BLOCK = 64
 
 
-def bin_columns(X: Floats, bins: int = MISSING) -> Codes:
-    """Bin each column at its quantiles.
+class Binned(NamedTuple):
+    """Columns as codes.
 
-    Parameters
+    Attributes
     ----------
-    X : ndarray of shape (n_rows, n_columns)
-    bins : at most 127.
-
-    Returns
-    -------
-    ndarray of shape (n_columns, n_rows)
+    codes : ndarray of shape (n_rows, n_columns). ``MISSING``, or ``FIRST_BIN`` plus the bin.
+    searched : the same, but with ``OUTLIER`` for values that have no say in their column's thresholds.
+    edges : ndarray of shape (n_columns, n_bins). Bin b holds the values up to ``edges[:, b]``.
     """
-    columns = np.ascontiguousarray(X.T)
-    stride = max(1, len(X) // (bins * _SAMPLE_ROWS_PER_BIN))
-    return _encode(columns, np.sort(columns[:, ::stride], axis=1), bins)
+
+    codes: Codes
+    searched: Codes
+    edges: Floats
+
+
+def bin_columns(X: Floats, bins: int = BINS) -> Binned:
+    codes, edges = np.empty(X.shape, np.uint8), find_edges(X[thinned(len(X), SAMPLE_ROWS)], bins)
+    encode(X, edges, codes, 0)
+    return Binned(codes, codes, edges)
+
+
+def find_edges(X: Floats, bins: int) -> Floats:
+    """Return edges near each column's quantiles: closer in the tails, where failures are.
+
+    ``bins`` is at most 254. A column with no more values than that gets a bin for each.
+    """
+    ordered = np.array(X.T, order="C")
+    ordered.sort()
+    shares = (1 - np.cos(np.pi * (np.arange(bins) + 0.5) / bins)) / 2
+    return _edges(ordered, shares)
 
 
 @njit(cache=True, nogil=True)
-def _encode(columns: Floats, ordered: Floats, bins: int) -> Codes:
-    codes = np.empty(columns.shape, np.uint8)
-    first_step = 1
-    while 2 * first_step < bins:
-        first_step *= 2
-    edges = np.empty(2 * first_step)
-    for column in range(len(columns)):
-        known = 0
-        for value in ordered[column]:
-            known += value == value
-        edges[:] = np.inf
-        if known:
-            # The first edge is the least value, so that a rare low value gets a bin of its own.
-            for edge in range(bins - 1):
-                edges[edge] = ordered[column, edge * known // (bins - 1)]
-        for row in range(columns.shape[1]):
-            value = columns[column, row]
-            code, step = np.uint64(0), np.uint64(first_step)
+def _roundest(low: float, high: float) -> float:
+    """Return the number with the fewest digits in the middle half of a gap."""
+    middle, slack = low / 2 + high / 2, high / 4 - low / 4
+    if 1e-20 < slack < 1e20:
+        coarsest = -math.floor(math.log10(slack)) - 1
+        for digits in range(coarsest, coarsest + 2):
+            scale = 10.0 ** abs(digits)
+            rounded = np.rint(middle * scale) / scale if digits > 0 else np.rint(middle / scale) * scale
+            if abs(rounded - middle) <= slack and low <= rounded < high:
+                return rounded + 0.0
+    return low
+
+
+@njit(cache=True, nogil=True)
+def _edges(ordered: Floats, shares: Floats) -> Floats:
+    bins = len(shares)
+    edges = np.empty((len(ordered), bins))
+    edges[:] = np.inf
+    for column in range(len(ordered)):
+        values, known, gaps = ordered[column], 0, 0
+        for index in range(len(values)):
+            known += values[index] == values[index]
+        for index in range(1, known):
+            gaps += values[index] > values[index - 1]
+        high = 0
+        for edge in range(bins - 1 if known else 0):
+            low = high
+            if gaps >= bins:
+                low, high = max(high, int(shares[edge] * known)), max(high, int(shares[edge + 1] * known))
+            while high < known and values[high] == values[low]:
+                high += 1
+            if high == known:
+                # Rows outside the sample may lie above all of it.
+                edges[column, edge] = values[low]
+                break
+            edges[column, edge] = _roundest(values[low], values[high])
+    return edges
+
+
+def encode(X: Floats, edges: Floats, codes: Codes, first_column: int) -> None:
+    """Write the codes of ``X`` into ``codes``, from one of its columns on."""
+    padded = np.full((len(edges), 1 << (edges.shape[1] - 1).bit_length()), np.inf)
+    padded[:, : edges.shape[1]] = edges
+    _encode(*flat(X), padded, codes, first_column)
+
+
+@njit(cache=True, nogil=True)
+def _encode(
+    X: Floats, row_step: int, column_step: int, edges: Floats, codes: Codes, first_column: int
+) -> None:
+    values, found = np.zeros(_BLOCK), np.zeros(_BLOCK, np.uint64)
+    for first in range(0, len(codes), _BLOCK):
+        rows = min(_BLOCK, len(codes) - first)
+        for column in range(len(edges)):
+            own = edges[column]
+            for row in range(rows):
+                values[row] = X[np.uint64((first + row) * row_step + column * column_step)]
+            found[:] = 0
+            # A block's binary searches take each step together, so that none waits for another.
+            step = np.uint64(len(own) // 2)
             while step:
-                code += step * np.uint64(edges[code + step - np.uint64(1)] < value)
+                for row in range(_BLOCK):
+                    found[row] += step * np.uint64(own[found[row] + step - np.uint64(1)] < values[row])
                 step >>= np.uint64(1)
-            codes[column, row] = code if value == value else MISSING
-    return codes
+            for row in range(rows):
+                code = np.uint8(found[row] + np.uint64(FIRST_BIN)) * np.uint8(values[row] == values[row])
+                codes[np.uint64(first + row), np.uint64(first_column + column)] = code

@@ -7,13 +7,22 @@ from numba import njit
 from numpy.typing import NDArray
 
 from onwing.learners.base import Floats, Integers
-from onwing.learners.binning import MISSING, OUTLIER, SLOTS, Codes
-from onwing.learners.splitting import best_split, fill_histogram
+from onwing.learners.binning import FIRST_BIN, MISSING, Binned, Codes
+from onwing.learners.splitting import TIE, Cuts, best_threshold, column_gains, fill_histogram
 
 LEAF = -1
 
-# Gains that agree this closely are a tie, which rounding must not decide: the earlier column wins.
-_TIE = 1 + 1e-9
+
+class Limits(NamedTuple):
+    """When to stop growing. ``min_split`` and ``min_leaf`` are sums of hessians.
+
+    ``ridge`` is added to each node's hessian, which shrinks its value.
+    """
+
+    max_leaves: int
+    min_split: float
+    min_leaf: float
+    ridge: float = 0.0
 
 
 class Grown(NamedTuple):
@@ -22,126 +31,122 @@ class Grown(NamedTuple):
     Attributes
     ----------
     left : the left child, or ``LEAF``. The right child is the node after it.
-    last_bin : the last bin that goes left.
-    gradient, hessian : their sums over the node's rows; the node's value is ``-gradient / hessian``.
+    last_code : the last code that goes left.
+    gain : the split's fall in twice the loss; 0 at a leaf.
+    value : the step that lowers the loss most over the node's rows.
     start, stop : the node's rows are ``rows[start:stop]``.
     """
 
     left: Integers
     column: Integers
-    last_bin: Integers
+    last_code: Integers
     missing_left: NDArray[np.bool_]
     gain: Floats
-    gradient: Floats
+    value: Floats
     hessian: Floats
     start: Integers
     stop: Integers
     rows: Integers
 
+    def thresholds(self, edges: Floats) -> Floats:
+        return edges[self.column, self.last_code - FIRST_BIN]
+
 
 def grow(
-    codes: Codes,
+    binned: Binned,
     rows: Integers,
     gradient: Floats,
     hessian: Floats,
-    max_leaves: int,
-    min_split: int,
-    min_leaf: float,
+    limits: Limits,
+    columns: Integers | None = None,
+    cuts: Cuts | None = None,
 ) -> Grown:
-    """Grow a tree on some rows, always splitting the leaf that gains the most.
+    """Grow a tree on some rows and columns, always splitting the leaf that gains the most.
 
     Parameters
     ----------
-    codes : ndarray of shape (n_columns, n_rows)
-    gradient, hessian : ndarray of shape (n_rows,). For squared loss, ``-weight * y`` and ``weight``.
-    min_split : a node with fewer rows is not split.
-    min_leaf : the least sum of hessians in a leaf.
+    gradient, hessian : of shape (n_rows,). For squared loss, ``weight * (fitted - y)`` and ``weight``.
+    cuts : for each code, whether a split may fall just after it. By default any may.
     """
     rows = rows.astype(np.int64)
-    *arrays, nodes = _grow(codes, rows, gradient, hessian, max_leaves, min_split, float(min_leaf))
-    return Grown._make([*(array[:nodes] for array in arrays), rows])
+    columns = np.arange(len(binned.edges)) if columns is None else columns
+    most = max(1, min(limits.max_leaves, len(rows)))
+    histograms = np.empty((most, FIRST_BIN + binned.edges.shape[1], len(columns), 2))
+    cuts = np.ones(histograms.shape[1], bool) if cuts is None else cuts
+    # Sums of the same weights in another order must fall on the same side of a limit.
+    least = (limits.min_split / TIE, limits.min_leaf / TIE, float(limits.ridge))
+    arrays = _grow(binned.codes, binned.searched, rows, columns, cuts, gradient, hessian, histograms, *least)
+    return Grown._make([*arrays, rows])
+
+
+@njit(cache=True, nogil=True, inline="always")
+def goes_left(code: int, last_code: int, missing_left: bool) -> bool:
+    return missing_left if code == MISSING else code <= last_code
 
 
 @njit(cache=True, nogil=True)
-def _goes_left(code: int, last_bin: int, missing_left: bool) -> bool:
-    code &= OUTLIER - 1
-    return missing_left if code == MISSING else code <= last_bin
-
-
-@njit(cache=True, nogil=True)
-def _partition(codes: Codes, rows: Integers, last_bin: int, missing_left: bool) -> int:
+def _partition(codes: Codes, column: int, rows: Integers, last_code: int, missing_left: bool) -> int:
     """Move the rows that go left to the front, keeping their order, and return how many they are."""
     right = np.empty(len(rows), np.int64)
     lefts = rights = 0
     for row in rows:
-        goes_left = _goes_left(codes[row], last_bin, missing_left)
-        rows[lefts] = right[rights] = row
-        lefts += goes_left
-        rights += not goes_left
+        is_left = goes_left(codes[np.uint64(row), np.uint64(column)], last_code, missing_left)
+        rows[np.uint64(lefts)] = right[np.uint64(rights)] = row
+        lefts += is_left
+        rights += not is_left
     for index in range(rights):
         rows[lefts + index] = right[index]
     return lefts
 
 
-@njit(cache=True, nogil=True)
-def _measure(
-    codes: Codes, rows: Integers, gradient: Floats, hessian: Floats, histograms: Floats
-) -> tuple[float, float]:
-    """Fill one node's histograms, and return its sums of gradients and of hessians."""
-    own_gradient, own_hessian = np.empty(len(rows)), np.empty(len(rows))
-    total = weight = 0.0
-    for index in range(len(rows)):
-        own_gradient[index], own_hessian[index] = gradient[rows[index]], hessian[rows[index]]
-        total += own_gradient[index]
-        weight += own_hessian[index]
-    for column in range(len(codes)):
-        fill_histogram(codes[column], rows, own_gradient, own_hessian, histograms[column])
-    return total, weight
-
-
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def _grow(
     codes: Codes,
+    searched: Codes,
     rows: Integers,
+    columns: Integers,
+    cuts: Cuts,
     gradient: Floats,
     hessian: Floats,
-    max_leaves: int,
-    min_split: int,
+    histograms: Floats,
+    min_split: float,
     min_leaf: float,
+    ridge: float,
 ) -> tuple:
-    size = 2 * max_leaves - 1
-    left, column, last_bin = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    size = 2 * len(histograms) - 1
+    left, column, last = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
     start, stop, slot = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    gain, total, weight = np.zeros(size), np.zeros(size), np.zeros(size)
+    offer, gain, total, weight = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     missing_left = np.zeros(size, np.bool_)
-    histograms = np.empty((max_leaves, len(codes), SLOTS, 3))
-    left[:] = LEAF
+    left[:], last[:] = LEAF, FIRST_BIN
 
     stop[0] = len(rows)
-    total[0], weight[0] = _measure(codes, rows[: stop[0]], gradient, hessian, histograms[0])
-    searched, nodes = 0, 1
+    total[0], weight[0] = fill_histogram(searched, rows[: stop[0]], columns, gradient, hessian, histograms[0])
+    offered, nodes, noise = 0, 1, 0.0
     while nodes < size:
-        for node in range(searched, nodes):
-            if stop[node] - start[node] >= min_split:
-                # What rounding leaves of the gain in a node whose rows all have one value.
-                gain[node] = floor = 1e-12 * (total[0] ** 2 / weight[0] + total[node] ** 2 / weight[node])
-                for candidate in range(len(codes)):
-                    found, found_bin, found_left = best_split(histograms[slot[node], candidate], min_leaf)
-                    if found > gain[node] * _TIE:
-                        gain[node], column[node] = found, candidate
-                        last_bin[node], missing_left[node] = found_bin, found_left
-                if gain[node] == floor:
-                    gain[node] = 0.0
-        searched = nodes
+        for node in range(offered, nodes):
+            if weight[node] < max(min_split, 2 * min_leaf):
+                continue
+            sums = (total[node], weight[node], min_leaf, ridge, cuts)
+            gains, place = column_gains(histograms[slot[node]], *sums), -1
+            tie = noise + (TIE - 1) * total[node] ** 2 / weight[node]
+            for candidate in range(len(gains)):
+                if gains[candidate] > offer[node] * TIE + tie:
+                    offer[node], place = gains[candidate], candidate
+            if place >= 0:
+                column[node] = columns[place]
+                last[node], missing_left[node] = best_threshold(histograms[slot[node]], place, *sums)
+        # What rounding leaves of the gain in a node whose rows all have one value.
+        offered, noise = nodes, 1e-14 * offer[0]
 
         parent, best = -1, 0.0
         for node in range(nodes):
-            if left[node] == LEAF and gain[node] > best:
-                parent, best = node, gain[node]
+            if left[node] == LEAF and offer[node] > best * (1 + 1e-9):
+                parent, best = node, offer[node]
         if parent < 0:
             break
         own = rows[start[parent] : stop[parent]]
-        lefts = _partition(codes[column[parent]], own, last_bin[parent], missing_left[parent])
+        lefts = _partition(codes, column[parent], own, last[parent], missing_left[parent])
         left[parent] = nodes
         start[nodes], stop[nodes] = start[parent], start[parent] + lefts
         start[nodes + 1], stop[nodes + 1] = stop[nodes], stop[parent]
@@ -149,43 +154,46 @@ def _grow(
         # Only the smaller child is counted; the larger is what is left of its parent.
         small, large = (nodes, nodes + 1) if 2 * lefts <= len(own) else (nodes + 1, nodes)
         slot[small], slot[large] = (nodes + 1) // 2, slot[parent]
-        total[small], weight[small] = _measure(
-            codes, rows[start[small] : stop[small]], gradient, hessian, histograms[slot[small]]
+        nodes += 2
+        counted = columns[: len(columns) * (nodes < size)]
+        total[small], weight[small] = fill_histogram(
+            searched, rows[start[small] : stop[small]], counted, gradient, hessian, histograms[slot[small]]
         )
         total[large], weight[large] = total[parent] - total[small], weight[parent] - weight[small]
-        remainder, counted = histograms[slot[large]].ravel(), histograms[slot[small]].ravel()
-        for index in range(len(remainder)):
-            remainder[index] -= counted[index]
-        nodes += 2
-    return left, column, last_bin, missing_left, gain, total, weight, start, stop, nodes
+        if nodes < size and weight[large] >= min_split:
+            remainder, part = histograms[slot[large]].ravel(), histograms[slot[small]].ravel()
+            for index in range(len(remainder)):
+                remainder[index] -= part[index]
+        for node in (small, large):
+            gain[parent] += total[node] ** 2 / (weight[node] + ridge)
+        gain[parent] -= total[parent] ** 2 / (weight[parent] + ridge)
+
+    value = np.empty(nodes)
+    for node in range(nodes):
+        value[node] = -total[node] / (weight[node] + ridge)
+    n = nodes
+    return left[:n], column[:n], last[:n], missing_left[:n], gain[:n], value, weight[:n], start[:n], stop[:n]
 
 
-def node_errors(tree: Grown, codes: Codes, rows: Integers, y: Floats, weight: Floats) -> Floats:
-    """Return the squared error that each node's value makes on those of the rows that reach it."""
-    values = -tree.gradient / tree.hessian
-    return _node_errors(
-        tree.left, tree.column, tree.last_bin, tree.missing_left, values, codes, rows, y, weight
-    )
+def leaves_of(tree: Grown, codes: Codes, rows: Integers) -> Integers:
+    """Return the node at which each of some rows ends."""
+    return _leaves_of(tree.left, tree.column, tree.last_code, tree.missing_left, codes, rows)
 
 
 @njit(cache=True, nogil=True)
-def _node_errors(
+def _leaves_of(
     left: Integers,
     column: Integers,
-    last_bin: Integers,
+    last_code: Integers,
     missing_left: NDArray[np.bool_],
-    values: Floats,
     codes: Codes,
     rows: Integers,
-    y: Floats,
-    weight: Floats,
-) -> Floats:
-    errors = np.zeros(len(left))
-    for row in rows:
-        node = 0
-        while True:
-            errors[node] += weight[row] * (y[row] - values[node]) ** 2
-            if left[node] == LEAF:
-                break
-            node = left[node] + (not _goes_left(codes[column[node], row], last_bin[node], missing_left[node]))
-    return errors
+) -> Integers:
+    reached = np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        own, node = codes[np.uint64(rows[index])], np.uint64(0)
+        while left[node] != LEAF:
+            is_left = goes_left(own[np.uint64(column[node])], last_code[node], missing_left[node])
+            node = np.uint64(left[node] + (not is_left))
+        reached[index] = node
+    return reached

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
+from numba import njit
 from scipy import special
 
 from onwing.learners.base import Floats
@@ -14,9 +14,9 @@ NORMALITY_LEVEL = 0.05
 
 @dataclass(frozen=True)
 class Leaf:
-    """``normal`` is whether the Jarque-Bera test accepts the leaf's targets as normal."""
+    """``rows`` is the sum of the rows' weights, and ``normal`` whether the Jarque-Bera test accepts them."""
 
-    rows: int
+    rows: float
     mean: float
     std: float
     low: float
@@ -25,18 +25,12 @@ class Leaf:
 
     @classmethod
     def of(cls, y: Floats, weight: Floats) -> Self:
-        rows, mean = len(y), float(np.average(y, weights=weight))
-        low, high = float(y.min()), float(y.max())
+        rows, mean, low, high, second, third, fourth = _moments(y, weight)
         if low == high:
             return cls(rows, low, 0.0, low, high, normal=False)
-        departure = y - mean
-        square = departure * departure
-        second, third, fourth = (
-            np.average(m, weights=weight) for m in (square, square * departure, square * square)
-        )
         jarque_bera = rows / 6 * (third**2 / second**3 + (fourth / second**2 - 3) ** 2 / 4)
         normal = rows > 3 and math.exp(-jarque_bera / 2) > NORMALITY_LEVEL
-        return cls(rows, mean, math.sqrt(second * rows / (rows - 1)), low, high, normal)
+        return cls(rows, mean, (high - low) * math.sqrt(second * rows / max(rows - 1, 1)), low, high, normal)
 
     def interval(self, confidence: float) -> tuple[float, float]:
         """Return the interval as the paper writes it. It promises nothing about other aircraft."""
@@ -48,3 +42,20 @@ class Leaf:
         quantile = special.ndtri(level) if self.rows > 30 else special.stdtrit(self.rows - 1, level)
         half = float(quantile) * self.std * math.sqrt(1 + 1 / self.rows)
         return self.mean - half, self.mean + half
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _moments(y: Floats, weight: Floats) -> tuple[float, ...]:
+    """Return the weight, mean and ends, then three central moments in units of the range."""
+    rows, total, low, high = 0.0, 0.0, y[0], y[0]
+    for row in range(len(y)):
+        rows += weight[row]
+        total += weight[row] * y[row]
+        low, high = min(low, y[row]), max(high, y[row])
+    mean, scale = total / rows, 1 / (high - low)
+    second = third = fourth = 0.0
+    for row in range(len(y)):
+        departure = (y[row] - mean) * scale
+        square = weight[row] * departure * departure
+        second, third, fourth = second + square, third + square * departure, fourth + square * departure**2
+    return rows, mean, low, high, second / rows, third / rows, fourth / rows

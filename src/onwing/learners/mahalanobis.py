@@ -1,18 +1,20 @@
 """How unusual a (mean, variance) pair is: the paper's statistic T (equation 2), over its factor r."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from onwing.learners.base import Floats
+from onwing.learners.base import Floats, flat
 
 # The 95% point of chi-square with two degrees of freedom.
 CONTROL_LIMIT = 5.991464547107979
 
+Pairs = Sequence[tuple[int, int]]
 
-@dataclass(frozen=True)
-class Ellipse:
+
+class Ellipse(NamedTuple):
     """A pair's centre and covariance, the latter as the Cholesky factor of its inverse.
 
     The squared Mahalanobis distance is ``(a * dm) ** 2 + (b * dv + c * dm) ** 2``, where ``dm``
@@ -28,30 +30,58 @@ class Ellipse:
     b: float
     c: float
 
-    @classmethod
-    def fit(cls, X: Floats, mean_column: int, variance_column: int) -> Self | None:
-        """Return None if fewer than three rows have both values."""
-        means, variances = X[:, mean_column], X[:, variance_column]
-        known = ~np.isnan(means + variances)
-        if (count := np.count_nonzero(known)) < 3:
-            return None
-        (mean, dm), (variance, dv) = _centred(means[known]), _centred(variances[known])
-        # Not BLAS's dot product, whose rounding depends on its number of threads.
-        mm, mv, vv = (float(np.sum(u * v)) / (count - 1) for u, v in ((dm, dm), (dm, dv), (dv, dv)))
-        a, slope = (mm**-0.5, mv / mm) if mm > 0 else (0.0, 0.0)
+
+def fit_ellipses(X: Floats, weight: Floats, pairs: Pairs) -> list[Ellipse]:
+    """Return an ellipse for each pair that has both its values in a weight of three rows or more."""
+    fitted = _fit(*flat(X), weight, np.array(pairs, np.int64).reshape(-1, 2)).tolist()
+    return [Ellipse(*pair, *numbers) for pair, numbers in zip(pairs, fitted, strict=True) if numbers[2] >= 0]
+
+
+@njit(cache=True, nogil=True)
+def _fit(X: Floats, row_step: int, column_step: int, weight: Floats, pairs: np.ndarray) -> Floats:
+    fitted = np.empty((len(pairs), 5))
+    fitted[:] = np.nan
+    means, variances, weights = np.empty(len(weight)), np.empty(len(weight)), np.empty(len(weight))
+    for pair in range(len(pairs)):
+        known, mass, mean, variance = 0, 0.0, 0.0, 0.0
+        for row in range(len(weight)):
+            m = X[row * row_step + pairs[pair, 0] * column_step]
+            v = X[row * row_step + pairs[pair, 1] * column_step]
+            if m == m and v == v:
+                means[known], variances[known], weights[known] = m, v, weight[row]
+                # Summed about the first row, so that a constant has a spread of exactly zero.
+                mass += weight[row]
+                mean += weight[row] * (m - means[0])
+                variance += weight[row] * (v - variances[0])
+                known += 1
+        if mass < 3:
+            continue
+        mean, variance = means[0] + mean / mass, variances[0] + variance / mass
+        mm = mv = vv = 0.0
+        for row in range(known):
+            dm, dv, share = means[row] - mean, variances[row] - variance, weights[row] / (mass - 1)
+            mm, mv, vv = mm + share * dm * dm, mv + share * dm * dv, vv + share * dv * dv
+        a, slope = (1 / np.sqrt(mm), mv / mm) if mm > 0 else (0.0, 0.0)
         unexplained = vv - slope * mv
-        b = unexplained**-0.5 if unexplained > 1e-10 * vv else 0.0
-        return cls(mean_column, variance_column, mean, variance, a, b, -b * slope)
-
-    def distance(self, X: Floats) -> Floats:
-        """Return each row's squared distance from the centre; NaN if either value is missing."""
-        dm, dv = X[:, self.mean_column] - self.mean, X[:, self.variance_column] - self.variance
-        along, across = self.a * dm, self.b * dv + self.c * dm
-        return along * along + across * across
+        b = 1 / np.sqrt(unexplained) if unexplained > 1e-10 * vv else 0.0
+        own = fitted[pair]
+        own[0], own[1], own[2], own[3], own[4] = mean, variance, a, b, -b * slope
+    return fitted
 
 
-def _centred(values: Floats) -> tuple[float, Floats]:
-    """Centre about the first value, then the mean, so that a constant comes out as exactly zero."""
-    shifted = values - values[0]
-    offset = shifted.mean()
-    return float(values[0] + offset), shifted - offset
+def distances(X: Floats, ellipses: Sequence[Ellipse]) -> Floats:
+    """Return each row's squared distance from each centre; NaN if either value is missing."""
+    return _distances(*flat(X), len(X), np.array(ellipses, np.float64).reshape(-1, len(Ellipse._fields)))
+
+
+@njit(cache=True, nogil=True)
+def _distances(X: Floats, row_step: int, column_step: int, rows: int, ellipses: Floats) -> Floats:
+    found = np.empty((rows, len(ellipses)))
+    for row in range(rows):
+        for index in range(len(ellipses)):
+            own = ellipses[index]
+            dm = X[np.uint64(row * row_step + int(own[0]) * column_step)] - own[2]
+            dv = X[np.uint64(row * row_step + int(own[1]) * column_step)] - own[3]
+            along, across = own[4] * dm, own[5] * dv + own[6] * dm
+            found[row, index] = along * along + across * across
+    return found

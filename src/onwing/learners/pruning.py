@@ -1,17 +1,26 @@
 """Cost-complexity pruning, with the price of a leaf chosen on held-out groups."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from onwing.learners.base import Floats, Integers, Sample, group_folds
+from onwing.learners.base import Floats, Integers
 from onwing.learners.binning import Codes
-from onwing.learners.growing import LEAF, Grown, node_errors
+from onwing.learners.growing import LEAF, Grown, leaves_of
 
 # The CCM is RMSE + gamma * leaves, where gamma is this share of the mean rule's RMSE.
 GAMMA = 0.002
-INNER_FOLDS = 3
+
+# Prices of a leaf, as shares of the mean rule's squared error: from one at which no split pays.
+PRICES = np.geomspace(1.001, 1e-4, 48)
+
+
+class Pruned(NamedTuple):
+    """``kept`` says which nodes stay split. A node counts only if those above it do too."""
+
+    kept: NDArray[np.bool_]
+    ccm: float
 
 
 def kept_splits(tree: Grown, prices: Floats) -> NDArray[np.bool_]:
@@ -19,7 +28,7 @@ def kept_splits(tree: Grown, prices: Floats) -> NDArray[np.bool_]:
 
     Returns
     -------
-    ndarray of shape (n_nodes, n_prices). A split counts only if those above it are kept too.
+    ndarray of shape (n_nodes, n_prices).
     """
     profit = np.zeros((len(tree.left), len(prices)))
     for node in np.flatnonzero(tree.left != LEAF)[::-1]:
@@ -37,28 +46,22 @@ def over_leaves(tree: Grown, kept: NDArray[np.bool_], values: Floats) -> Floats:
     return sums[0]
 
 
-def prune(
-    tree: Grown, grow_on: Callable[[Integers], Grown], codes: Codes, sample: Sample, rng: np.random.Generator
-) -> NDArray[np.bool_]:
-    """Say which of a tree's splits to keep: those of the subtree with the lowest CCM.
+def errors_by_price(
+    tree: Grown, codes: Codes, rows: Integers, y: Floats, weight: Floats, variance: float
+) -> Floats:
+    """Return the squared error on some rows of the tree as pruned at each of ``PRICES``."""
+    reached, y, weight = leaves_of(tree, codes, rows), y[rows], weight[rows]
+    sums = np.array([np.bincount(reached, weight * y**power, len(tree.left)) for power in range(3)]).T
+    for node in np.flatnonzero(tree.left != LEAF)[::-1]:
+        sums[node] = sums[tree.left[node]] + sums[tree.left[node] + 1]
+    errors = np.maximum(sums[:, 2] - 2 * tree.value * sums[:, 1] + tree.value**2 * sums[:, 0], 0)
+    return over_leaves(tree, kept_splits(tree, PRICES * variance * tree.hessian[0]), errors)
 
-    Flights of one aircraft resemble each other, so training error would keep splits that only tell
-    aircraft apart. The RMSE in the CCM is therefore cross-validated by group, where there are two.
-    """
-    y, weight = sample.y, sample.weight
-    variance = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
-    # Per unit of weight, from a price at which no split pays down to next to nothing.
-    prices = variance * np.geomspace(1.001, 1e-4, 48)
-    kept = kept_splits(tree, prices * weight.sum())
 
-    folds = group_folds(sample.groups, INNER_FOLDS, rng)
-    if folds.max() == 0:
-        errors = over_leaves(tree, kept, node_errors(tree, codes, tree.rows, y, weight))
-    else:
-        errors = np.zeros(len(prices))
-        for fold in range(folds.max() + 1):
-            inner = grow_on(np.flatnonzero(folds != fold))
-            held_out = node_errors(inner, codes, np.flatnonzero(folds == fold), y, weight)
-            errors += over_leaves(inner, kept_splits(inner, prices * inner.hessian[0]), held_out)
+def prune(tree: Grown, squared_errors: Floats, variance: float, gamma: float) -> Pruned:
+    """Choose the subtree with the lowest CCM, given the mean squared error at each of ``PRICES``."""
+    kept = kept_splits(tree, PRICES * variance * tree.hessian[0])
     leaves = over_leaves(tree, kept, np.ones(len(tree.left)))
-    return kept[:, np.argmin(np.sqrt(errors / weight.sum()) + GAMMA * np.sqrt(variance) * leaves)]
+    ccm = np.sqrt(squared_errors) + gamma * np.sqrt(variance) * leaves
+    best = np.argmax(ccm <= ccm.min() * (1 + 1e-7))
+    return Pruned(kept[:, best], float(ccm[best]))

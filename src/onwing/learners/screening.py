@@ -4,21 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from onwing.learners.base import Floats
-from onwing.learners.binning import Codes
-from onwing.learners.ingpret import MIN_LEAF_WEIGHT
-from onwing.learners.splitting import column_gains
+from onwing.learners.base import Floats, Integers
+from onwing.learners.binning import FIRST_BIN, Binned
+from onwing.learners.splitting import column_gains, fill_histogram
 
-SCREENING_BINS = 32
+SCREENING_BINS = 16
+_LEAST_WEIGHT = 10.0
 
 
 def screen(
-    codes: Codes, y: Floats, weight: Floats, inputs: Sequence[tuple[int, ...]], keep: int
+    binned: Binned, y: Floats, weight: Floats, halves: Integers, inputs: Sequence[Sequence[int]], keep: int
 ) -> list[int]:
     """Return, in their own order, the ``keep`` inputs whose best single split gains the most.
 
-    An input is a column, or a (mean, variance) pair, which is kept whole.
+    An input is a column, or a (mean, variance) pair, which is kept whole. It is judged in the one
+    of the two ``halves`` of the groups where it gains less, so that a few aircraft cannot carry it.
     """
-    gains = column_gains(codes, -weight * y, weight, MIN_LEAF_WEIGHT).tolist()
+    columns, gradient = np.arange(len(binned.edges)), weight * (np.average(y, weights=weight) - y)
+    histogram, found = np.empty((FIRST_BIN + binned.edges.shape[1], len(columns), 2)), []
+    for half in np.unique(halves):
+        sums = fill_histogram(
+            binned.codes, np.flatnonzero(halves == half), columns, gradient, weight, histogram
+        )
+        found.append(column_gains(histogram, *sums, _LEAST_WEIGHT, 0.0, np.ones(len(histogram), bool)))
+    gains = np.min([gains for gains in found if gains.any()] or found, axis=0).tolist()
     best = np.array([max(gains[column] for column in columns) for columns in inputs])
     return sorted(np.argsort(-best, kind="stable")[:keep].tolist())

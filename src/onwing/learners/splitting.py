@@ -1,83 +1,135 @@
-"""Histograms of a loss's gradients, and the best split that each offers."""
+"""Histograms of a loss's gradients, and the best split that they offer.
+
+A histogram has shape (n_codes, n_columns, 2), so that the search steps through every column's
+bins at once.
+"""
+
+from typing import Any
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from onwing.learners.base import Floats, Integers
-from onwing.learners.binning import MISSING, OUTLIER, SLOTS, Codes
+from onwing.learners.binning import FIRST_BIN, MISSING, OUTLIER, Codes
 
-GRADIENT, HESSIAN, ROWS = range(3)
+Cuts = NDArray[np.bool_]
+
+GRADIENT, HESSIAN = 0, 1
+
+# Scores that agree this closely are a tie, which rounding must not decide: the earlier one wins.
+TIE = 1 + 1e-11
+
+
+@intrinsic
+def _add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
+    """Add two numbers to two neighbours in one instruction, which numba would not do by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), 2)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        pair = ir.Constant(vector, ir.Undefined)
+        for lane in range(2):
+            pair = builder.insert_element(pair, arguments[2 + lane], ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(address, align=8, typ=vector), pair), address, align=8)
+
+    return types.void(array, types.intp, types.float64, types.float64), emit
 
 
 @njit(cache=True, nogil=True)
 def fill_histogram(
-    codes: Codes, rows: Integers, gradient: Floats, hessian: Floats, histogram: Floats
-) -> None:
-    """Sum one column's rows into ``histogram``, of shape (SLOTS, 3). The derivatives are those rows' own."""
-    histogram[:] = 0.0
+    codes: Codes, rows: Integers, columns: Integers, gradient: Floats, hessian: Floats, histogram: Floats
+) -> tuple[float, float]:
+    """Sum some rows into a histogram of some columns, and return their gradient and hessian in all."""
+    cells = histogram.ravel()
+    cells[:] = 0.0
+    count, total, weight = len(columns), 0.0, 0.0
     for index in range(len(rows)):
-        code = codes[np.uint64(rows[index])]
-        histogram[code, GRADIENT] += gradient[index]
-        histogram[code, HESSIAN] += hessian[index]
-        histogram[code, ROWS] += 1.0
+        row = np.uint64(rows[index])
+        own, g, h = codes[row], gradient[row], hessian[row]
+        total += g
+        weight += h
+        for place in range(count):
+            _add_pair(cells, 2 * (own[np.uint64(columns[place])] * count + place), g, h)  # type: ignore[call-arg]
+    return total, weight
 
 
-@njit(cache=True, nogil=True)
-def _gain(left: float, left_weight: float, total: float, weight: float, least: float) -> float:
-    if left_weight < least or weight - left_weight < least:
-        return 0.0
-    return (left * weight - total * left_weight) ** 2 / (left_weight * (weight - left_weight) * weight)
+@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _score(left: float, left_weight: float, total: float, weight: float, least: float, ridge: float) -> float:
+    right, right_weight = total - left, weight - left_weight
+    a, b = left_weight + ridge, right_weight + ridge
+    score = (left * left * b + right * right * a) / (a * b)
+    return score if min(left_weight, right_weight) >= least else 0.0
 
 
-@njit(cache=True, nogil=True)
-def best_split(histogram: Floats, least: float) -> tuple[float, int, bool]:
-    """Find one column's best split that leaves a weight of at least ``least`` on each side.
+@njit(cache=True, nogil=True, error_model="numpy")
+def column_gains(
+    histogram: Floats, total: float, weight: float, least: float, ridge: float, cuts: Cuts
+) -> Floats:
+    """Return the fall in twice the loss from each column's best split, or 0 if it has none.
 
-    Outliers have no say in the threshold, but the gain is then measured on every row.
-
-    Returns
-    -------
-    The fall in twice the loss (0 if there is no split), the last bin that goes left, and whether
-    missing values do. Where none is missing, they would follow the heavier side.
+    Parameters
+    ----------
+    total, weight : the node's gradient and hessian.
+    least : the least hessian on each side.
+    ridge : added to each side's hessian, which shrinks its value.
+    cuts : for each code, whether a split may fall just after it.
     """
-    total = weight = stray = stray_weight = 0.0
-    for code in range(OUTLIER):
-        total += histogram[code, GRADIENT]
-        weight += histogram[code, HESSIAN]
-        stray += histogram[code + OUTLIER, GRADIENT]
-        stray_weight += histogram[code + OUTLIER, HESSIAN]
-    any_missing = histogram[MISSING, ROWS] > 0
-    missing, missing_weight = histogram[MISSING, GRADIENT], histogram[MISSING, HESSIAN]
-
-    best, best_bin, missing_left = 0.0, -1, False
-    left = left_weight = 0.0
-    for code in range(MISSING):
-        if histogram[code, ROWS] > 0:
-            left += histogram[code, GRADIENT]
-            left_weight += histogram[code, HESSIAN]
-            gain = _gain(left, left_weight, total, weight, least)
-            if gain > best:
-                best, best_bin, missing_left = gain, code, False
-            if any_missing:
-                gain = _gain(left + missing, left_weight + missing_weight, total, weight, least)
-                if gain > best:
-                    best, best_bin, missing_left = gain, code, True
-
-    left, left_weight = (missing, missing_weight) if missing_left else (0.0, 0.0)
-    for code in range(best_bin + 1):
-        left += histogram[code, GRADIENT] + histogram[code + OUTLIER, GRADIENT]
-        left_weight += histogram[code, HESSIAN] + histogram[code + OUTLIER, HESSIAN]
-    total, weight = total + stray, weight + stray_weight
-    if not any_missing:
-        missing_left = 2 * left_weight > weight
-    return _gain(left, left_weight, total, weight, least), best_bin, missing_left
+    count = histogram.shape[1]
+    totals, weights, left, left_weight = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    best, any_missing = np.zeros(count), False
+    for column in range(count):
+        totals[column] = total - histogram[OUTLIER, column, GRADIENT]
+        weights[column] = weight - histogram[OUTLIER, column, HESSIAN]
+        any_missing |= histogram[MISSING, column, HESSIAN] > 1e-9 * weight
+    for missing_left in range(1 + any_missing):
+        for column in range(count):
+            left[column] = missing_left * histogram[MISSING, column, GRADIENT]
+            left_weight[column] = missing_left * histogram[MISSING, column, HESSIAN]
+        for code in range(FIRST_BIN, len(histogram)):
+            cells = histogram[code].ravel()
+            for column in range(count):
+                left[column] += cells[2 * column]
+                left_weight[column] += cells[2 * column + 1]
+            for column in range(count * cuts[code]):
+                score = _score(
+                    left[column], left_weight[column], totals[column], weights[column], least, ridge
+                )
+                best[column] = score if score > best[column] else best[column]
+    for column in range(count):
+        unsplit = totals[column] ** 2 / (weights[column] + ridge)
+        best[column] = best[column] - unsplit if best[column] > unsplit * TIE else 0.0
+    return best
 
 
-@njit(cache=True, nogil=True)
-def column_gains(codes: Codes, gradient: Floats, hessian: Floats, least: float) -> Floats:
-    """Return what the best single split on each column gains."""
-    gains, rows, histogram = np.empty(len(codes)), np.arange(codes.shape[1]), np.empty((SLOTS, 3))
-    for column in range(len(codes)):
-        fill_histogram(codes[column], rows, gradient, hessian, histogram)
-        gains[column] = best_split(histogram, least)[0]
-    return gains
+@njit(cache=True, nogil=True, error_model="numpy")
+def best_threshold(
+    histogram: Floats, column: int, total: float, weight: float, least: float, ridge: float, cuts: Cuts
+) -> tuple[int, bool]:
+    """Return the last code that goes left in a column's best split, and whether missing values do.
+
+    Where no value is missing, one would follow the heavier side.
+    """
+    empty = 1e-9 * weight
+    total -= histogram[OUTLIER, column, GRADIENT]
+    weight -= histogram[OUTLIER, column, HESSIAN]
+    any_missing = histogram[MISSING, column, HESSIAN] > empty
+    best, last, goes_left = 0.0, FIRST_BIN, False
+    for missing_left in range(1 + any_missing):
+        left = missing_left * histogram[MISSING, column, GRADIENT]
+        left_weight = missing_left * histogram[MISSING, column, HESSIAN]
+        for code in range(FIRST_BIN, len(histogram)):
+            left += histogram[code, column, GRADIENT]
+            left_weight += histogram[code, column, HESSIAN]
+            score = _score(left, left_weight, total, weight, least, ridge)
+            if cuts[code] and score > best * TIE:
+                best, last = score, code
+                goes_left = missing_left == 1 if any_missing else 2 * left_weight > weight * TIE
+    # Between two sides that lie apart, cut in the middle. With nothing above, every value goes left.
+    above = last + 1
+    while above < len(histogram) and histogram[above, column, HESSIAN] <= empty:
+        above += 1
+    return (last + above - 1) // 2 if above < len(histogram) else above - 1, goes_left

@@ -1,7 +1,7 @@
 """A fitted interval tree: predicting with it, walking its paths, and storing it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from onwing.learners.base import Floats, Integers
 from onwing.learners.leaves import Leaf
-from onwing.learners.mahalanobis import Ellipse
+from onwing.learners.mahalanobis import Ellipse, distances
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,12 @@ class Split:
     gain: float
     left: int
 
-    def goes_left(self, X: Floats) -> NDArray[np.bool_]:
-        values = self.on.distance(X) if isinstance(self.on, Ellipse) else X[:, self.on]
+    def goes_left(self, X: Floats, rows: Integers) -> NDArray[np.bool_]:
+        if isinstance(self.on, Ellipse):
+            pair = self.on._replace(mean_column=0, variance_column=1)
+            values = distances(X[rows[:, None], self.columns], [pair])[:, 0]
+        else:
+            values = X[rows, self.on]
         limit = np.inf if self.threshold is None else self.threshold
         return np.where(np.isnan(values), self.missing_left, values <= limit)
 
@@ -41,9 +45,13 @@ Path = list[tuple[Split, bool]]
 
 @dataclass(frozen=True)
 class IntervalTree:
-    """The nodes in one flat list, the root first and children after their parent."""
+    """The nodes in one flat list, the root first and children after their parent.
+
+    ``resolution`` is the one that was chosen, if there was a choice.
+    """
 
     nodes: list[Split | Leaf]
+    resolution: str | None = None
 
     @property
     def leaves(self) -> int:
@@ -51,10 +59,14 @@ class IntervalTree:
 
     def apply(self, X: Floats) -> Integers:
         """Return the node at which each row ends."""
-        reached = np.zeros(len(X), np.int64)
+        reached, waiting = np.zeros(len(X), np.int64), {0: np.arange(len(X))}
         for index, node in enumerate(self.nodes):
+            rows = waiting.pop(index)
             if isinstance(node, Split):
-                reached = np.where(reached == index, node.left + ~node.goes_left(X), reached)
+                left = node.goes_left(X, rows)
+                waiting |= {node.left: rows[left], node.left + 1: rows[~left]}
+            else:
+                reached[rows] = index
         return reached
 
     def predict(self, X: Floats) -> Floats:
@@ -88,7 +100,13 @@ class IntervalTree:
         return gains
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        nodes = [
+            vars(node) | {"on": node.on._asdict()}
+            if isinstance(node, Split) and isinstance(node.on, Ellipse)
+            else vars(node)
+            for node in self.nodes
+        ]
+        return {"nodes": nodes, "resolution": self.resolution}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
@@ -99,4 +117,4 @@ class IntervalTree:
                 fields = fields | {"on": Ellipse(**fields["on"])}
             return Split(**fields)
 
-        return cls([node(fields) for fields in stored["nodes"]])
+        return cls([node(fields) for fields in stored["nodes"]], stored.get("resolution"))

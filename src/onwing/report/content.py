@@ -44,6 +44,7 @@ class System:
     problem: str | None
     facts: Row
     tables: dict[str, pl.DataFrame]
+    study_is_current: bool
 
 
 @dataclass
@@ -105,10 +106,9 @@ def _published(
 
 def _system(fleet: Fleet, name: str) -> System:
     freshness = Freshness(fleet, name)
-    tables, facts = _published(
-        fleet, freshness, ("models", "rules", "scores", "reliability", "forecast"), name
-    )
-    return System(name, freshness.problem("forecast"), facts, tables)
+    names = ("models", "rules", "branches", "health_index", "scores", "reliability", "forecast")
+    tables, facts = _published(fleet, freshness, (*names, "study", "comparisons", "resolutions"), name)
+    return System(name, freshness.problem("forecast"), facts, tables, not freshness.problem("study"))
 
 
 def _parts(system: System, last_flights: dict[str, Row]) -> list[Part]:

@@ -11,6 +11,7 @@ import onwing
 from onwing.fleet import Fleet
 from onwing.report import plots
 from onwing.report.content import Content, Row, System, chance
+from onwing.report.study import by_protocol, studied
 
 # A nightly report that is older than this has missed a night.
 OLD_AFTER_HOURS = 30
@@ -19,11 +20,15 @@ REJECTS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Horizon:
-    """One system's results at one horizon. ``scores`` is by protocol, then learner, then metric."""
+    """One system's results at one horizon.
+
+    ``branches`` is by parent, and ``scores`` by protocol, then learner, then metric.
+    """
 
     horizon: int
     champion: str
     rules: list[Row]
+    branches: dict[int, list[Row]]
     scores: dict[str, dict[str, dict[str, Row]]]
     plots: dict[str, str]
 
@@ -54,6 +59,7 @@ def render(fleet: Fleet, content: Content, now: datetime) -> str:
             {*fleet.settings.labels.horizons, *(h for part in content.parts for h in part.estimates)}
         ),
         results={system.name: _horizons(system) for system in content.systems},
+        studies={system.name: studied(system) for system in content.systems},
         numbers={system.name: number for number, system in enumerate(content.systems, start=1)},
         learners=plots.LEARNER_NAMES,
         invalid=content.tables["sensors"]
@@ -73,16 +79,17 @@ def _horizons(system: System) -> list[Horizon]:
         system.tables["models"].filter("champion").select("horizon", "learner").iter_rows()
     ):
         own = system.tables["scores"].filter(target=f"failures_{horizon}")
-        scores: dict[str, dict[str, dict[str, Row]]] = {}
-        for row in own.iter_rows(named=True):
-            scores.setdefault(row["protocol"], {}).setdefault(row["learner"], {})[row["metric"]] = row
         drawn = {
             "ev": plots.explained_variability(own.filter(protocol="by_aircraft"), champion),
             "reliability": plots.reliability(system.tables["reliability"].filter(horizon=horizon)),
         }
-        horizons.append(
-            Horizon(
-                horizon, champion, system.tables["rules"].filter(horizon=horizon).to_dicts(), scores, drawn
-            )
+        rules = system.tables["rules"].filter(horizon=horizon)
+        branches = (
+            system.tables["branches"]
+            .filter(horizon=horizon)
+            .join(rules.select("rule_id", "probability", "support"), on="rule_id", how="left")
+            .sort("node")
+            .rows_by_key("parent", named=True)
         )
+        horizons.append(Horizon(horizon, champion, rules.to_dicts(), branches, by_protocol(own), drawn))
     return horizons

@@ -15,7 +15,16 @@ LEARNER_NAMES = {
     "mean": "Mean",
     "age": "Age only",
     "ingpret": "INGPRET tree",
+    "ingpret_boost": "Boosted INGPRET",
     "xgboost": "XGBoost",
+    "additive_regression": "Additive regression",
+    "m5p": "M5P",
+    "bagged_m5p": "Bagged M5P",
+    "m5_rules": "M5 Rules",
+    "reptree": "REPTree",
+    "random_forest": "Random forest",
+    "mlp": "MLP",
+    "svm": "RBF SVM",
     "best_possible": "Best possible",
 }
 
@@ -76,6 +85,28 @@ def reliability(bands: pl.DataFrame) -> str:
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="Chance given", ylabel="Share that failed")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
+    return _embed(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def confidences(tests: dict[str, dict[str, float]], worst: dict[str, str], level: float) -> str:
+    """Draw the confidence that each learner beats the worst: the paper's Figures 3 and 4."""
+    figure = Figure(figsize=(7.6, 3.0), layout="constrained")
+    axes = figure.subplots()
+    learners = [learner for learner in LEARNER_NAMES if learner in tests["rmse"]]
+    for shift, metric, name, colour in ((-0.2, "rmse", "RMSE", INK), (0.2, "table_ccm", "CCM", GREY)):
+        own = {
+            place + shift: tests[metric][key] for place, key in enumerate(learners) if key in tests[metric]
+        }
+        label = f"{name}, against {LEARNER_NAMES[worst[metric]]}"
+        axes.bar(list(own), list(own.values()), width=0.38, color=colour, label=label)
+    axes.axhline(level, color=BLUE, linestyle=":", label=f"{level:.0%}")
+    axes.set_xticks(
+        range(len(learners)), [LEARNER_NAMES[name].replace(" ", "\n") for name in learners], size=8
+    )
+    axes.set(ylim=(0, 1), ylabel="Confidence of doing better")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return _embed(figure)
 
 

@@ -70,6 +70,16 @@ _NAMED = {
     "cabin_temp": (22, 0.5),
     "bus_voltage": (115, 0.4),
 }
+_UNITS = {
+    "pressure": "psi",
+    "temp": "°C",
+    "egt": "°C",
+    "current": "A",
+    "position": "%",
+    "flow": "kg/h",
+    "voltage": "V",
+}
+UNITS = {name: _UNITS[name.rpartition("_")[2]] for name in _NAMED}
 
 
 @dataclass(frozen=True)

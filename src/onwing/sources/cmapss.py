@@ -25,6 +25,17 @@ SENSORS = (
     *("altitude", "Mach", "TRA", "T2", "T24", "T30", "T50", "P2", "P15", "P30", "Nf", "Nc", "epr"),
     *("Ps30", "phi", "NRf", "NRc", "BPR", "farB", "htBleed", "Nf_dmd", "PCNfR_dmd", "W31", "W32"),
 )
+UNITS = {
+    name: unit
+    for unit, names in {
+        "°R": ("T2", "T24", "T30", "T50"),
+        "psia": ("P2", "P15", "P30", "Ps30"),
+        "rpm": ("Nf", "Nc", "NRf", "NRc"),
+        "pps/psi": ("phi",),
+        "lbm/s": ("W31", "W32"),
+    }.items()
+    for name in names
+}
 _COLUMNS = ("unit", "cycle", *SENSORS)
 _HOUR = 3_600_000_000
 

@@ -15,8 +15,11 @@ import tomli_w
 from onwing.errors import InputError, SettingsError
 from onwing.settings import SETTINGS_FILE, WHOLE_FLIGHT, Moments, Settings, Source, TableSource, microseconds
 from onwing.simulate import SIMULATION_FILE
+from onwing.simulate.design import UNITS as SIMULATED_UNITS
+from onwing.sources import cmapss
 from onwing.sources.cmapss import is_cmapss
 from onwing.sources.files import SUFFIXES, is_visible, list_files, naming, passed_over
+from onwing.sources.names import is_condition
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.tabular import OPTIONAL, REQUIRED, read_table, table_cells
 from onwing.store.files import write_text
@@ -35,6 +38,8 @@ class Findings:
     simulated: bool = False
     required: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
+    units: dict[str, str] = field(default_factory=dict)
     resolutions: tuple[str, ...] = Moments().resolutions
     notes: list[str] = field(default_factory=list)
 
@@ -71,6 +76,8 @@ def _look_at_cmapss(path: Path) -> Findings:
         {"train": path},
         True,
         simulated=True,
+        conditions=[name for name in cmapss.SENSORS if is_condition(name)],
+        units=cmapss.UNITS,
         resolutions=(WHOLE_FLIGHT,),
     )
     beside = {file.name.lower(): file for file in path.parent.iterdir()}
@@ -153,6 +160,9 @@ def _look_at_readings(findings: Findings) -> None:
     readings = _first_readings(path, tuple(findings.ignore))
     sensors = [column.name for column in readings.drop("aircraft_id", "time")]
     findings.required = [name for name in sensors if readings[name].is_finite().any()]
+    findings.conditions = [name for name in findings.required if is_condition(name)]
+    if findings.simulated:
+        findings.units = {name: unit for name, unit in SIMULATED_UNITS.items() if name in sensors}
     for name in cells.columns:
         if name not in (*readings.columns, *findings.ignore):
             findings.notes.append(f"The readings' column {name!r} is named like an id, and is not a sensor.")

@@ -11,6 +11,10 @@ _IDENTIFIER = re.compile(
     r"|(?:flight|row|record)[\W_]*(?:id|no|number)?|index|unnamed: \d+|__index_level_\d+__",
     re.IGNORECASE,
 )
+_CONDITION = (
+    r"(pressure|baro)?alt(itude)?(ft|msl)?|mach(no|number)?|t[lr]a|throttle|[ost]at|(outsideair|ambient)temp(erature)?"
+    r"|[cit]as|airspeed|grossweight|(op|operating|operational)?setting\d*"
+)
 
 
 def plain(name: str) -> str:
@@ -33,6 +37,11 @@ def is_identifier(name: str) -> bool:
     """Say whether a column's name marks it as an id or a timestamp, which must never be a feature."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return any(_IDENTIFIER.fullmatch(text) for text in (name, words))
+
+
+def is_condition(name: str) -> bool:
+    """Say whether a sensor is named like something that the crew or the weather sets."""
+    return bool(re.fullmatch(_CONDITION, re.sub(r"[(\[].*|[^a-z0-9]", "", name.lower())))
 
 
 def spellings(names: pl.Series) -> dict[str, str]:

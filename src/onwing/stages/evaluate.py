@@ -3,9 +3,10 @@
 import polars as pl
 
 from onwing.checks.expectations import Expectation
+from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import cross_validate, score_test_set, summarise
 from onwing.fleet import Fleet
-from onwing.stages.instances import load_dataset, load_models
+from onwing.stages.instances import load_dataset, load_history, load_models
 from onwing.stages.work import Work
 
 
@@ -22,7 +23,8 @@ def build(work: Work) -> None:
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
     truth = work.read("input_truth").filter(system=work.system)
     scores, reliability = cross_validate(data, trained, truth, work.settings.training, repeats)
-    scores += score_test_set(data.inputs, work.read("features"), work.read("input_test_life"), trained)
+    if (lives := work.read("input_test_life")).height:
+        scores += score_test_set(Inputs(load_history(work, held_out=True), trained[0].wear), lives, trained)
     work.add("scores", summarise(scores, trained).with_columns(system=system))
     work.add("reliability", reliability.with_columns(system=system))
     work.output_facts |= {

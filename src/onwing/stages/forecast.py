@@ -3,9 +3,11 @@
 import polars as pl
 
 from onwing.advice.forecast import forecast, parts_in_service, unscored
+from onwing.advice.rules import rule_inputs
 from onwing.checks.expectations import row_count
+from onwing.evaluation.inputs import Inputs
 from onwing.labels.counts import renewals
-from onwing.stages.instances import load_inputs, load_models
+from onwing.stages.instances import load_history, load_models
 from onwing.stages.work import Work
 from onwing.tables import TABLES
 
@@ -16,12 +18,16 @@ def build(work: Work) -> None:
     renewed = renewals(work.read("failures"), work.read("removals")).filter(system=work.system)
     parts = parts_in_service(work.read("aircraft"), positions, flights, renewed)
 
+    if trained := load_models(work):
+        inputs = Inputs(load_history(work), trained[0].wear)
+        work.add("rule_inputs", rule_inputs(inputs, trained).with_columns(system=pl.lit(work.system)))
+
     flown = parts.drop_nulls("flight_id")
     frames = [unscored(parts.filter(pl.col("flight_id").is_null()), horizons, "the aircraft has no flights")]
     if reason := work.facts["not_scored"]:
         frames.append(unscored(flown, horizons, reason))
     elif flown.height:
-        frames.append(forecast(flown, flights, work.read("features"), load_inputs(work), load_models(work)))
+        frames.append(forecast(flown, inputs, trained))
     rows = pl.concat([TABLES["forecast"].empty(), *frames], how="diagonal_relaxed")
     work.add(
         "forecast", rows.with_columns(system=pl.lit(work.system)).sort("aircraft_id", "position", "horizon")

@@ -2,11 +2,12 @@
 
 import functools
 import hashlib
+import operator
 from pathlib import Path
 
 import onwing
 from onwing.fleet import Fleet
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 from onwing.store.manifest import Manifest, fingerprint
 from onwing.tables import TABLES
 
@@ -36,14 +37,14 @@ class Freshness:
         """Fingerprint what the stage would be built from now."""
         upstream = [
             manifest.digest(tables)
-            for name, tables in STAGES[stage].reads.items()
+            for name, tables in ALL_STAGES[stage].reads.items()
             if (manifest := self.manifest(name))
         ]
-        settings = [getattr(self._fleet.settings, key) for key in STAGES[stage].settings]
+        settings = [operator.attrgetter(key)(self._fleet.settings) for key in ALL_STAGES[stage].settings]
         return fingerprint(code_fingerprint(), upstream, settings)
 
     def upstream_problem(self, stage: str) -> str | None:
-        return next(filter(None, map(self.problem, STAGES[stage].reads)), None)
+        return next(filter(None, map(self.problem, ALL_STAGES[stage].reads)), None)
 
     def _problem(self, stage: str) -> str | None:
         """Say why the stage's output cannot be built on, or return None if it can."""

@@ -21,10 +21,16 @@ class Stage:
 
 _INPUTS = ("flights", "readings", "failures", "removals", "messages", "aircraft", "sensors")
 _FEATURES = ("features", "feature_catalog")
-_INSTANCES = {"star": ("aircraft",), "features": _FEATURES, "labels": ("labels",)}
+_INSTANCES = {
+    "extract": ("input_sensors",),
+    "star": ("aircraft", "flights"),
+    "features": _FEATURES,
+    "labels": ("labels",),
+}
+_FITTING = ("training", "sensors.conditions")
 
 STAGES = {
-    "extract": Stage({}, ("source", "sensors")),
+    "extract": Stage({}, ("source", "sensors.sentinels", "sensors.required", "sensors.ignore")),
     "star": Stage({"extract": tuple(f"input_{name}" for name in _INPUTS)}, ("usage_unit", "parts")),
     "moments": Stage({"star": ("flights", "readings", "sensors")}, ("moments",)),
     "features": Stage(
@@ -37,10 +43,10 @@ STAGES = {
     "labels": Stage(
         {"star": ("flights", "aircraft", "systems", "failures", "removals")}, ("labels",), per_system=True
     ),
-    "train": Stage(_INSTANCES, ("training", "usage_unit"), per_system=True),
+    "train": Stage(_INSTANCES, (*_FITTING, "usage_unit", "sensors.units"), per_system=True),
     "evaluate": Stage(
-        {"extract": ("input_truth", "input_test_life"), **_INSTANCES, "train": ("models",)},
-        ("training", "evaluation"),
+        {**_INSTANCES, "extract": ("input_sensors", "input_truth", "input_test_life"), "train": ("models",)},
+        (*_FITTING, "evaluation"),
         per_system=True,
     ),
     "forecast": Stage(
@@ -57,9 +63,15 @@ STAGES = {
     "report": Stage({"features": ()}, ()),
 }
 
+# The night's stages, and those that run only on request.
+ALL_STAGES = STAGES | {
+    "study": Stage({**_INSTANCES, "train": ()}, (*_FITTING, "evaluation"), per_system=True),
+}
+
 # Stages that run together: once for the fleet, once for each system, and once more at the end.
 JOBS = {
     "fleet": ("extract", "star", "moments", "features"),
     "system": ("labels", "train", "evaluate", "forecast"),
+    "compare": ("study",),
     "publish": ("report",),
 }

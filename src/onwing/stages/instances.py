@@ -1,19 +1,46 @@
 """What the stages from ``train`` on each load."""
 
+import difflib
+from collections.abc import Iterable
+
+import polars as pl
+
+from onwing.errors import SettingsError
 from onwing.evaluation.dataset import Dataset
-from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained
 from onwing.features.catalog import from_table
+from onwing.sources.names import sensor_key
 from onwing.stages.work import Work
+from onwing.wear.history import History
 
 
-def load_inputs(work: Work) -> Inputs:
-    return Inputs(from_table(work.read("feature_catalog")), work.system)
+def load_history(work: Work, held_out: bool | None = None) -> History:
+    """``held_out`` keeps only a benchmark's test aircraft, or only the others."""
+    aircraft = work.read("aircraft").filter(held_out is None or pl.col("held_out") == held_out)
+    flights = work.read("flights").join(aircraft, on="aircraft_id", how="semi")
+    return History.of(work.system, from_table(work.read("feature_catalog")), work.read("features"), flights)
 
 
 def load_dataset(work: Work) -> Dataset:
-    return Dataset.of(load_inputs(work), work.read("features"), work.read("labels"), work.read("aircraft"))
+    conditions = _sensors(work, "conditions", work.settings.sensors.conditions)
+    return Dataset.of(load_history(work, held_out=False), work.read("labels"), conditions)
+
+
+def load_units(work: Work) -> dict[str, str]:
+    units = work.settings.sensors.units
+    return dict(zip(_sensors(work, "units", units), units.values(), strict=True))
 
 
 def load_models(work: Work) -> list[Trained]:
     return [Trained.from_json(text) for text in work.read("models")["model"]]
+
+
+def _sensors(work: Work, key: str, names: Iterable[str]) -> list[str]:
+    """Spell the sensors that a setting names as the readings do."""
+    known = {sensor_key(name): name for name in work.read("input_sensors")["sensor"]}
+    for name in names:
+        if sensor_key(name) not in known:
+            close = difflib.get_close_matches(name, known.values(), n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise SettingsError(f"sensors.{key} names {name!r}, which is not a sensor of the readings.{hint}")
+    return [known[sensor_key(name)] for name in names]

@@ -11,7 +11,7 @@ from onwing.errors import GateError, OnwingError, StoreError
 from onwing.fleet import Fleet
 from onwing.progress import log
 from onwing.stages.freshness import Freshness
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 from onwing.stages.work import Work
 from onwing.store.manifest import Failure, Manifest
 from onwing.tables import TABLES
@@ -37,7 +37,7 @@ def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
     GateError
         If its output does not meet its expectations. The last good output stays in place.
     """
-    if STAGES[stage].per_system:
+    if ALL_STAGES[stage].per_system:
         system = fleet.find_system(system or "")
     slot = fleet.slot(stage, system)
     with slot.lock():
@@ -62,6 +62,16 @@ def _failure(stage: str, error: BaseException) -> Failure:
     return Failure(failed_at=datetime.now(UTC), message=message, verdicts=verdicts)
 
 
+def open_work(fleet: Fleet, stage: str, system: str | None, freshness: Freshness | None = None) -> Work:
+    """Return an empty draft of a stage, with the tables that it reads."""
+    freshness = freshness or Freshness(fleet, system)
+    work = Work(fleet, stage, system, freshness.recipe(stage))
+    for name, tables in ALL_STAGES[stage].reads.items():
+        if manifest := freshness.manifest(name):
+            work.include(fleet.slot(name, system), manifest, tables)
+    return work
+
+
 def _run(fleet: Fleet, stage: str, system: str | None, freshness: Freshness) -> Outcome:
     slot, recipe, current = fleet.slot(stage, system), freshness.recipe(stage), freshness.manifest(stage)
     module = importlib.import_module(f"onwing.stages.{stage}")
@@ -72,10 +82,7 @@ def _run(fleet: Fleet, stage: str, system: str | None, freshness: Freshness) -> 
         return Outcome(current, rebuilt=False)
 
     log.info("%s ...", slot.label)
-    work = Work(fleet, stage, system)
-    for name, tables in STAGES[stage].reads.items():
-        if manifest := freshness.manifest(name):
-            work.include(fleet.slot(name, system), manifest, tables)
+    work = open_work(fleet, stage, system, freshness)
     module.build(work)
 
     from onwing.checks.gate import judge  # Great Expectations takes seconds to import.

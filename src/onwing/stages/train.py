@@ -2,16 +2,18 @@
 
 import polars as pl
 
-from onwing.advice.rules import rules
+from onwing.advice.rules import branches, health_index, rules
+from onwing.advice.wording import Wording
 from onwing.checks.expectations import Expectation, row_count
 from onwing.evaluation.fitting import LEARNERS
+from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import champion, find, train, why_not_scored
-from onwing.stages.instances import load_dataset
+from onwing.stages.instances import load_dataset, load_units
 from onwing.stages.work import Work
 
 
 def build(work: Work) -> None:
-    data = load_dataset(work)
+    data, units = load_dataset(work), load_units(work)
     held_out = set(work.read("aircraft").filter("held_out")["aircraft_id"])
     failures = {
         aircraft: count for aircraft, count in work.facts["failures"].items() if aircraft not in held_out
@@ -30,9 +32,12 @@ def build(work: Work) -> None:
     work.expectations.append(
         row_count("models", "every learner was fitted at each horizon", len(LEARNERS) * len(data.y))
     )
+    wording = Wording(Inputs(data.history, trained[0].wear), work.settings.usage_unit, units)
+    work.add("health_index", health_index(wording).with_columns(system=system))
     for horizon in data.y:
         tree, age = find(trained, horizon, "ingpret"), find(trained, horizon, "age")
-        work.add("rules", rules(tree, age, data.inputs, work.settings.usage_unit).with_columns(system=system))
+        work.add("rules", rules(tree, age, data, wording).with_columns(system=system))
+        work.add("branches", branches(tree, wording).with_columns(system=system))
         work.expectations.append(
             Expectation(
                 "rules",

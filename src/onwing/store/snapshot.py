@@ -25,7 +25,8 @@ class Snapshot:
     def include(self, slot: Slot, manifest: Manifest, tables: Iterable[str]) -> None:
         if damaged := slot.damage(manifest):
             raise StoreError(f"{damaged} is missing or damaged; `onwing run` will rebuild it.")
-        self._tables |= {name: (slot, manifest.tables[name]) for name in tables}
+        # A table that an earlier release did not have is empty in what it published.
+        self._tables |= {name: (slot, manifest.tables.get(name, [])) for name in tables}
         self.facts |= manifest.facts
 
     def shards(self, table: str) -> list[Shard]:

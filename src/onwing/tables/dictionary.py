@@ -1,6 +1,6 @@
 """The data dictionary, ``docs/tables.md``, written from the tables' declarations by ``make docs``."""
 
-from onwing.stages.graph import STAGES
+from onwing.stages.graph import ALL_STAGES
 from onwing.tables import TABLES
 from onwing.tables.schema import Table
 
@@ -15,7 +15,7 @@ references, and the further expectations listed with it. `make docs` writes this
 
 def dictionary() -> str:
     sections = [_OPENING]
-    for stage in STAGES:
+    for stage in ALL_STAGES:
         sections.append(f"## Stage `{stage}`\n")
         sections += [_describe(table) for table in TABLES.values() if table.stage == stage]
     return "\n".join(sections)

@@ -1,8 +1,8 @@
 """Labels and everything after them. All but the report's tables are partitioned by system."""
 
-from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SYSTEM, Column, Table
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SENSOR, SYSTEM, Column, Table
 
-_LEARNER = Column("learner", "text", "mean, age, ingpret or xgboost")
+_LEARNER = Column("learner", "text", "mean, age, ingpret, ingpret_boost or xgboost")
 _RULE_ID = Column("rule_id", "text", "The rule, within its system and horizon")
 _INTERVAL_RULE = {"lower is at most upper": "lower > upper"}
 
@@ -70,13 +70,50 @@ RESULT_TABLES = (
             SYSTEM,
             HORIZON,
             _RULE_ID,
-            Column("text", "text", "The rule in words"),
-            Column("sql", "text", "A DuckDB condition that selects its rows of `features`"),
+            Column("text", "text", "The rule as one sentence"),
+            Column("condition", "text", "Its condition, in words"),
+            Column("sql", "text", "The same, for DuckDB: it selects the rule's rows of `rule_inputs`"),
             *_estimate(nullable=False),
             Column("support", "integer", "The training flights behind it", low=0),
+            Column("aircraft", "integer", "The aircraft that flew those", low=0),
+            Column("failures", "integer", "The failures that came within the horizon of one of them", low=0),
+            Column("signs", "text", "The main sensors' median departures in those flights", nullable=True),
+            Column("recurrence", "text", "The share of folds whose tree used each of its sensors", True),
         ),
         key=("horizon", "rule_id"),
-        rules=_INTERVAL_RULE,
+        rules=_INTERVAL_RULE
+        | {"each aircraft and failure has a flight": "greatest(aircraft, failures) > support"},
+        may_be_empty=True,
+    ),
+    Table(
+        "branches",
+        "train",
+        "one node of the INGPRET tree, other than its root",
+        (
+            SYSTEM,
+            HORIZON,
+            Column("node", "integer", "The node; the root is 0", low=1),
+            Column("parent", "integer", "The node above it", low=0),
+            Column("condition", "text", "What leads from there to here"),
+            Column("rule_id", "text", "The rule, if it is a leaf", nullable=True),
+        ),
+        key=("horizon", "node"),
+        may_be_empty=True,
+    ),
+    Table(
+        "health_index",
+        "train",
+        "one of the signals that make up a system's health index",
+        (
+            SYSTEM,
+            SENSOR,
+            Column("statistic", "text", "`mean` or `scatter`, the standard deviation, within a flight"),
+            Column("direction", "text", "Whether it `rises` or `falls` with wear"),
+            Column("share", "number", "Its share of the index's variance", low=0, high=1),
+            Column("weight", "number", "What one unit of its departure adds to the index"),
+            Column("unit", "text", "The sensor's unit", nullable=True),
+        ),
+        key=("sensor", "statistic"),
         may_be_empty=True,
     ),
     Table(
@@ -86,7 +123,7 @@ RESULT_TABLES = (
         (
             SYSTEM,
             Column("target", "text", "`failures_20` and so on"),
-            Column("protocol", "text", "`by_aircraft`, or `test_set` for a benchmark's official split"),
+            Column("protocol", "text", "`by_aircraft`, or `test_set` for a benchmark's split"),
             Column("learner", "text", "A learner, `champion`, or a simulated fleet's `best_possible`"),
             Column("metric", "text", "See [Scores](method.md#scores)"),
             Column("mean", "number", "Its mean over the repeats"),
@@ -144,6 +181,15 @@ RESULT_TABLES = (
                 AND f.horizon < t.horizon AND f.probability > t.probability)""",
         },
         may_be_empty=True,
+    ),
+    Table(
+        "rule_inputs",
+        "forecast",
+        "one part after one flight",
+        (AIRCRAFT_ID, SYSTEM, POSITION, FLIGHT_ID),
+        key=("flight_id", "position"),
+        may_be_empty=True,
+        others="one column for each input that the system's rules name, fitted ones included",
     ),
     Table(
         "gates",

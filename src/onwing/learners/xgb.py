@@ -1,4 +1,4 @@
-"""XGBoost, with fixed settings, as the peer that the tree is measured against."""
+"""XGBoost, tuned on its own training rows, as the peer that INGPRET is measured against."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,15 +6,17 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from onwing.learners.base import Floats, Sample
+from onwing.learners.base import Floats, Integers, Sample, group_folds, thinned
 
-ROUNDS = 80
+DEPTHS = (2, 4)
+MAX_ROUNDS, PATIENCE = 300, 15
+# The depth and the rounds are chosen on a held-out third of the groups, among at most so many rows.
+TUNING_ROWS = 9000
 PARAMETERS = {
     "objective": "reg:squarederror",
     "tree_method": "hist",
     "max_bin": 64,
-    "max_depth": 4,
-    "learning_rate": 0.07,
+    "learning_rate": 0.1,
     "min_child_weight": 20,
     "subsample": 0.7,
     "colsample_bytree": 0.5,
@@ -24,7 +26,7 @@ PARAMETERS = {
 
 
 @dataclass(frozen=True)
-class BoostedTrees:
+class XGBoost:
     """XGBoost works in 32 bits, so each column has ``origin``, one of its own values, taken off first."""
 
     booster: xgboost.Booster
@@ -35,15 +37,37 @@ class BoostedTrees:
         ordered = np.sort(sample.X[:: 1 + len(sample.X) // 1024], axis=0)
         known = np.count_nonzero(~np.isnan(ordered), axis=0)
         origin = np.nan_to_num(ordered[known // 2, np.arange(len(known))])
-        data = xgboost.DMatrix(_narrow(sample.X, origin), sample.y, weight=sample.weight, nthread=1)
-        return cls(xgboost.train(PARAMETERS | {"seed": seed}, data, ROUNDS), origin)
+        X = _narrow(sample.X, origin)
+
+        def matrix(rows: Integers) -> xgboost.DMatrix:
+            return xgboost.DMatrix(X[rows], sample.y[rows], weight=sample.weight[rows], nthread=1)
+
+        some = thinned(len(X), TUNING_ROWS)
+        folds = group_folds(sample.groups[some], 3, np.random.default_rng(seed))
+        watched = some[folds == 0]
+        trained, held_out = (
+            matrix(some[folds != 0] if folds.any() else watched),
+            [(matrix(watched), "held_out")],
+        )
+
+        def tried(depth: int) -> tuple[float, int, int]:
+            stopping = xgboost.callback.EarlyStopping(rounds=PATIENCE)
+            parameters = PARAMETERS | {"seed": seed, "max_depth": depth}
+            booster = xgboost.train(
+                parameters, trained, MAX_ROUNDS, evals=held_out, callbacks=[stopping], verbose_eval=False
+            )
+            return booster.best_score, depth, booster.best_iteration + 1
+
+        _, depth, rounds = min(map(tried, DEPTHS))
+        chosen = PARAMETERS | {"seed": seed, "max_depth": depth}
+        return cls(xgboost.train(chosen, matrix(np.arange(len(X))), rounds), origin)
 
     @property
     def leaves(self) -> int:
         return sum(tree.count("leaf=") for tree in self.booster.get_dump())
 
     def predict(self, X: Floats) -> Floats:
-        return np.maximum(self.booster.inplace_predict(_narrow(X, self.origin)), 0).astype(np.float64)
+        return self.booster.inplace_predict(_narrow(X, self.origin)).astype(np.float64)
 
     def contributions(self) -> dict[int, float]:
         gains = self.booster.get_score(importance_type="total_gain")

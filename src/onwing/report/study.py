@@ -1,0 +1,65 @@
+"""A system's study, arranged as the paper's tables and figures."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from onwing.report import plots
+from onwing.report.content import Row, System
+
+CONFIDENCE_LEVEL = 0.9
+_BASELINES = ("mean", "age")
+
+
+@dataclass(frozen=True)
+class Studied:
+    """One horizon's study.
+
+    Attributes
+    ----------
+    scores : by protocol, then learner, then metric.
+    beats_ingpret : by learner, the confidence that its RMSE by aircraft is lower than the tree's.
+    """
+
+    horizon: int
+    scores: dict[str, dict[str, dict[str, Row]]]
+    beats_ingpret: dict[str, float]
+    resolutions: list[Row]
+    plot: str
+
+
+def by_protocol(scores: pl.DataFrame) -> dict[str, dict[str, dict[str, Row]]]:
+    nested: dict[str, dict[str, dict[str, Row]]] = {}
+    for row in scores.iter_rows(named=True):
+        nested.setdefault(row["protocol"], {}).setdefault(row["learner"], {})[row["metric"]] = row
+    return nested
+
+
+def studied(system: System) -> list[Studied]:
+    return [_at(system, own["horizon"]) for own in system.facts.get("study", {}).get("sets", ())]
+
+
+def _at(system: System, horizon: int) -> Studied:
+    scores, tests, resolutions = (
+        system.tables[name].filter(target=f"failures_{horizon}")
+        for name in ("study", "comparisons", "resolutions")
+    )
+    rivals = pl.col("protocol").eq("by_aircraft") & ~pl.col("learner").is_in(_BASELINES)
+
+    def confidences(metric: str, against: str, among: pl.Expr) -> dict[str, float]:
+        return dict(tests.filter(among, metric=metric, against=against)["learner", "confidence"].rows())
+
+    worst = {
+        metric: scores.filter(rivals, metric=metric).sort("mean")["learner"][-1]
+        for metric in ("rmse", "table_ccm")
+    }
+    against_worst = {metric: confidences(metric, name, rivals) for metric, name in worst.items()}
+    # The worst by RMSE keeps its place, for its bar by CCM.
+    against_worst["rmse"][worst["rmse"]] = 0.0
+    return Studied(
+        horizon,
+        by_protocol(scores),
+        confidences("rmse", "ingpret", pl.col("protocol") == "by_aircraft"),
+        resolutions.sort("ccm").to_dicts(),
+        plots.confidences(against_worst, worst, CONFIDENCE_LEVEL),
+    )

@@ -1,0 +1,72 @@
+"""Study: the paper's learners and every resolution, on the same folds. It changes no forecast."""
+
+import shutil
+
+import polars as pl
+
+from onwing.checks.expectations import Expectation
+from onwing.evaluation.fitting import LEARNERS
+from onwing.parallel import thread_map
+from onwing.progress import counting
+from onwing.stages.evaluate import variants
+from onwing.stages.instances import load_dataset
+from onwing.stages.work import Work
+from onwing.study import tables
+from onwing.study.peers import PEERS, SUBSAMPLES
+from onwing.study.protocols import BY_AIRCRAFT, splits
+from onwing.study.trials import resume_split
+
+__all__ = ["build", "variants"]
+
+
+def build(work: Work) -> None:
+    if work.facts["not_scored"]:
+        return
+    data, settings = load_dataset(work), work.settings.training
+    repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
+    planned = list(splits(data, settings, repeats, work.settings.has_calendar))
+
+    # Finished folds are kept for as long as the recipe holds, so a full study also builds on a quick one.
+    folder = work.fleet.slot("study", work.system).folder / "folds" / work.recipe
+    folder.mkdir(parents=True, exist_ok=True)
+    for outdated in set(folder.parent.iterdir()) - {folder}:
+        shutil.rmtree(outdated)
+    results = thread_map(lambda split: resume_split(split, settings, folder), planned)
+    rows = [trial for _, trials in zip(counting(planned, "fold"), results, strict=True) for trial in trials]
+    trials = tables.with_baseline(pl.DataFrame(rows, infer_schema_length=None))
+
+    names = {"system": pl.lit(work.system), "target": pl.format("failures_{}", "horizon")}
+    scores = tables.scores(trials).with_columns(**names)
+    work.add("study", scores.filter(resolution=""))
+    work.add("comparisons", tables.comparisons(trials).with_columns(**names))
+    if (each := scores.filter(pl.col("resolution") != "")).height:
+        each = each.pivot("metric", index=["system", "target", "resolution"], values="mean")
+        work.add("resolutions", each.with_columns(chosen=pl.col("ccm").rank("ordinal").over("target") == 1))
+
+    own = trials.filter(learner="ingpret", resolution="", protocol=BY_AIRCRAFT)
+    work.output_facts["study"] = {
+        "repeats": repeats,
+        "folds": own["fold"].n_unique(),
+        "subsamples": {name: rows for name, rows in SUBSAMPLES.items() if rows < len(data.groups)},
+        "sets": [
+            {
+                "horizon": horizon,
+                "instances": len(y),
+                "followed": int((y > 0).sum()),
+                "aircraft": int(data.groups.max()),
+                "features": len(data.history.features),
+                "inputs": round(float(own.filter(horizon=horizon)["inputs"].to_numpy().mean())),
+            }
+            for horizon, y in data.y.items()
+        ],
+    }
+    expected = (len(LEARNERS) + len(PEERS)) * len(data.y) * trials["protocol"].n_unique()
+    work.expectations.append(
+        Expectation(
+            "study",
+            "every learner has an RMSE at each horizon and in each protocol",
+            "count(*) FILTER (WHERE metric = 'rmse')",
+            expected,
+            expected,
+        )
+    )

@@ -1,0 +1,1 @@
+"""Fitted, causal features of wear: corrected sensors, departures, a health index, trends."""

@@ -1,0 +1,220 @@
+"""What one system's training rows say about its wear, and the features that follow from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from onwing.features.catalog import Feature, over_last
+from onwing.learners.base import Floats, Integers, thinned
+from onwing.stored import Array
+from onwing.wear.conditions import solve
+from onwing.wear.curve import Curve
+from onwing.wear.history import History
+from onwing.wear.lives import baselines, held, trailing
+from onwing.wear.signals import Signals
+
+INDEX, LIFE_LEFT, LIFE_DOUBT = "health index", "life left by the wear curve", "doubt in the wear curve"
+
+# As shares of a typical life: the flights that make a baseline, and the time in which the index's
+# target, exp(-remaining / time), grows e-fold.
+BASELINE_SHARE, TARGET_SHARE = 0.15, 0.25
+MAX_SIGNALS, FEWEST_SIGNALS = 16, 3
+INDEX_SPANS = (1, 3, 5, 10, 20, 50, 100, 200)
+SIGNAL_SPANS = (5, 20)
+_CURVE_ROWS, _FEWEST_CURVES = 60_000, 3
+
+
+class Outcomes(NamedTuple):
+    """For some ``rows`` of a history: the usage until the part failed, or else until it was last seen."""
+
+    rows: Integers
+    groups: Integers
+    remaining: Floats
+    failed: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Wear:
+    """The signals that change before this system fails, most telling first.
+
+    Attributes
+    ----------
+    life, life_flights : the median life of the parts that failed, in usage and in flights.
+    level, prior : each signal's level in young parts, and how many flights' worth it counts in a baseline.
+    weights : each departure's weight in the health index, which is near 0 when new and near 1 at failure.
+    shares : each departure's share of the index's variance, negative for a signal that falls with wear.
+    """
+
+    signals: Signals
+    life: float
+    life_flights: int
+    level: Array
+    prior: Array
+    weights: Array
+    shares: Array
+    curve: Curve | None = None
+
+    @classmethod
+    def fit(cls, history: History, outcomes: Outcomes, conditions: list[str]) -> Self | None:
+        """Return None if no signal changes before failures."""
+        known = ~np.isnan(outcomes.remaining)
+        rows, groups = outcomes.rows[known], outcomes.groups[known]
+        remaining, failed = outcomes.remaining[known], outcomes.failed[known]
+        lives = history.life[rows]
+        if not failed.any():
+            return None
+        life, life_flights = _typical_life(history, rows[failed], remaining[failed])
+        signals = Signals.fit(history, rows, groups, conditions)
+        standard, unset = signals.standard(history), np.empty(0)
+        wear = cls(signals, life, life_flights, unset, unset, unset, unset)
+        young = history.missed[lives] + rows - history.starts[lives] < wear.baseline_flights
+        young = young if young.any() else remaining >= np.median(remaining)
+        level, prior = _young_parts(standard[rows[young]], lives[young])
+        wear = replace(wear, level=level, prior=prior)
+
+        # A part that was last seen sound tells of wear only where it then still had long to go.
+        time = TARGET_SHARE * life
+        used = failed | (remaining > 2 * time)
+        target = np.exp(-remaining / time - ~failed)[used]
+        target -= target.mean()
+        departures = standard - wear._baselines(history, standard)
+        kept = _telling(departures[rows[used]], target, lives[used])
+        if not len(kept):
+            return None
+        steady = np.array([held(departures[:, signal], history.starts)[rows[used]] for signal in kept]).T
+        steady -= steady.mean(axis=0)
+        weights = solve(steady, target, 1e-3 * len(target))
+        along = np.einsum("ri,r->i", steady, np.einsum("ri,i->r", steady, weights))
+        shares = np.sign(along) * np.maximum(weights * along, 0) / np.maximum(weights * along, 0).sum()
+        wear = cls(
+            signals.only(kept), life, life_flights, wear.level[kept], wear.prior[kept], weights, shares
+        )
+
+        index = wear._index(history, standard[:, kept])
+        usable = failed & ~np.isnan(index[rows])
+        return replace(wear, curve=_fit_curve(history, index, rows[usable], remaining[usable], life))
+
+    @property
+    def baseline_flights(self) -> int:
+        return max(3, int(BASELINE_SHARE * self.life_flights))
+
+    def _baselines(self, history: History, standard: Floats) -> Floats:
+        found = np.empty(standard.shape, order="F")
+        for signal, fleet in enumerate(zip(self.level, self.prior, strict=True)):
+            own = standard[:, signal]
+            found[:, signal] = baselines(own, history.starts, history.missed, self.baseline_flights, *fleet)
+        return found
+
+    def _combine(self, history: History, signals: Floats) -> Floats:
+        """Weigh the signals, each held at its last value through a gap."""
+        total = np.zeros(len(signals))
+        for weight, values in zip(self.weights, signals.T, strict=True):
+            total += weight * held(np.ascontiguousarray(values), history.starts)
+        return np.where(np.isnan(signals).all(axis=1), np.nan, total)
+
+    def _index(self, history: History, standard: Floats) -> Floats:
+        """Return the index against the fleet's young parts. The curve finds a part's own sound level."""
+        return self._combine(history, standard - self.level)
+
+    def features(self, history: History) -> Iterator[tuple[Feature, Floats]]:
+        """Yield each feature of wear, with its value in every row."""
+        starts, standard = history.starts, self.signals.standard(history)
+        baseline = self._baselines(history, standard)
+        if self.curve:
+            index, age = self._index(history, standard), history.flown / self.life
+            root, doubt = self.curve.remaining(index, age, starts, np.isfinite(history.missed))
+            yield Feature(LIFE_LEFT, "life"), self.life * root**2
+            yield Feature(LIFE_DOUBT, "life"), self.life * 2 * root * doubt
+        yield Feature(f"{INDEX} baseline", "index"), self._combine(history, baseline - self.level)
+        index = self._combine(history, standard - baseline)
+        for span in (span for span in INDEX_SPANS if span <= max(5, self.life_flights)):
+            mean, trend = trailing(index, starts, span)
+            yield Feature(f"{INDEX} {over_last(span)}", "index", None, over_last(span), span), mean
+            if span >= 10:
+                yield Feature(f"{INDEX} trend {over_last(span)}", "index", None, over_last(span), span), trend
+
+        scale = self.signals.scale
+        for column, signal in enumerate(self.signals.each):
+            unit, own = scale.spread[column], standard[:, column]
+            for span in SIGNAL_SPANS:
+                where = (signal.sensor, over_last(span), span)
+                level, trend = trailing(own, starts, span)
+                if span == SIGNAL_SPANS[0]:
+                    corrected = scale.centre[column] + unit * level
+                    yield Feature(f"{signal.name} (corrected) {where[1]}", "corrected", *where), corrected
+                else:
+                    yield Feature(f"{signal.name} trend {where[1]}", "trend", *where), unit * trend
+                departure = unit * (level - baseline[:, column])
+                yield Feature(departure_name(signal.name, span), "departure", *where), departure
+
+
+def departure_name(signal: str, span: int = SIGNAL_SPANS[0]) -> str:
+    return f"{signal} departure {over_last(span)}"
+
+
+def _firsts(lives: Integers) -> Integers:
+    return np.flatnonzero(np.diff(lives, prepend=-1))
+
+
+def _typical_life(history: History, rows: Integers, remaining: Floats) -> tuple[float, int]:
+    """Prefer the parts whose whole life was seen."""
+    firsts = _firsts(history.life[rows])
+    whole = np.isfinite(history.missed[history.life[rows[firsts]]])
+    firsts = firsts[whole] if whole.sum() >= _FEWEST_CURVES else firsts
+    life = float(np.median(history.flown[rows[firsts]] + remaining[firsts]))
+    per_flight = (
+        history.instances["usage"].to_numpy()[rows].sum()
+        / history.instances["sequence"].to_numpy()[rows].sum()
+    )
+    return max(life, 1e-6), round(life / max(per_flight, 1e-6))
+
+
+def _young_parts(standard: Floats, lives: Integers) -> tuple[Floats, Floats]:
+    """What one flight of a part has in common with its next is the part's own; the rest is noise."""
+    counts = np.maximum(np.count_nonzero(~np.isnan(standard), axis=0), 1)
+    level = np.nansum(standard, axis=0) / counts
+    off, same = np.nan_to_num(standard - level), lives[1:] == lives[:-1]
+    own = np.maximum(np.sum((off[1:] * off[:-1])[same], axis=0) / max(same.sum(), 1), 1e-9)
+    return level, np.clip(np.mean(off**2, axis=0) / own - 1, 0.1, 1e3)
+
+
+def _telling(departures: Floats, target: Floats, lives: Integers) -> Integers:
+    """Choose the signals that go with the target in life after life, and not in a few long runs of rows.
+
+    The t-test allows for the number of signals. The best few need only pass it by themselves.
+    """
+    counts = np.maximum(np.count_nonzero(~np.isnan(departures), axis=0), 1)
+    off = np.nan_to_num(departures - np.nansum(departures, axis=0) / counts)
+    by_life = np.add.reduceat(off * target[:, None], _firsts(lives))
+    if len(by_life) < 3 or not by_life.shape[1]:
+        return np.empty(0, np.int64)
+    size = np.sqrt(np.sum(off**2, axis=0))
+    t = (
+        np.abs(by_life.mean(axis=0))
+        / (by_life.std(axis=0) + 1e-12)
+        * np.sqrt(len(by_life) - 1)
+        * (size > 1e-6)
+    )
+    ranked = np.argsort(-np.abs(by_life.sum(axis=0)) / (size + 1e-6), kind="stable")
+    needed = np.full(len(t), special.stdtrit(len(by_life) - 1, 1 - 0.025 / len(t)))
+    needed[:FEWEST_SIGNALS] = 2.0
+    return ranked[t[ranked] > needed][:MAX_SIGNALS]
+
+
+def _fit_curve(
+    history: History, index: Floats, rows: Integers, remaining: Floats, life: float
+) -> Curve | None:
+    lives = history.life[rows]
+    distinct = np.unique(lives)
+    if len(distinct) < _FEWEST_CURVES:
+        return None
+    most = max(30, len(distinct) * _CURVE_ROWS // len(rows))
+    kept = np.isin(lives, distinct[thinned(len(distinct), most)])
+    rows, remaining, firsts = rows[kept], remaining[kept], _firsts(lives[kept])
+    lengths = (history.flown[rows[firsts]] + remaining[firsts]) / life
+    lengths[np.isinf(history.missed[lives[kept][firsts]]) | (lengths <= 0)] = np.nan
+    return Curve.fit(index[rows], remaining / life, np.append(firsts, len(rows)), lengths)

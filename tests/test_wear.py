@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from made_up import ageing
 
+from onwing.advice.doubts import doubts
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import find, train
 from onwing.settings import Training
@@ -157,3 +158,19 @@ def test_the_curve_does_no_harm_where_wear_is_not_exponential(shape):
     )
     assert with_wear.wear and not without.wear
     assert with_wear.rmse < without.rmse
+
+
+@pytest.mark.parametrize("setting", [np.nan, 40.0])
+def test_a_flight_in_no_known_regime_is_doubted_and_does_not_make_a_worn_part_look_sound(setting):
+    data = ageing(0, regimes=3, conditions=["setting"])
+    history, names = data.history, [f.feature for f in data.history.features]
+    wear = Wear.fit(history, data.outcomes(np.arange(len(data.groups))), data.conditions)
+    assert doubts(Inputs(history, wear), ["hot"]).null_count() == len(history.X)
+
+    worn, X = history.starts[1:] - 2, history.X.copy(order="F")
+    X[worn, names.index("setting mean in flight")] = setting
+    X[worn, names.index("hot mean in flight")] = 300
+    inputs = Inputs(dataclasses.replace(history, X=X), wear)
+    assert inputs.values["health index over last 3 flights"][worn].min() > 0.6
+    assert inputs.values[LIFE_LEFT][worn].max() < 5
+    assert doubts(inputs, ["hot"]).is_not_null().arg_true().to_list() == worn.tolist()

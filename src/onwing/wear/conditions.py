@@ -9,7 +9,9 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
 
 from onwing.features.catalog import IN_FLIGHT
 from onwing.learners.base import Floats, Integers, thinned
@@ -77,7 +79,12 @@ def nearest(conditions: Floats, centres: Floats) -> Integers:
     """Return each row's regime, by the conditions that it has."""
     if len(centres) == 1:
         return np.zeros(len(conditions), np.int64)
-    return np.argmin([np.nansum((conditions - centre) ** 2, axis=1) for centre in centres], axis=0)
+    return _distances(conditions, centres).argmin(axis=0)
+
+
+def _distances(conditions: Floats, centres: Floats) -> Floats:
+    """Return squared distances of shape (n_regimes, n_rows), over the conditions that each row has."""
+    return np.array([np.nansum((conditions - centre) ** 2, axis=1) for centre in centres])
 
 
 @dataclass(frozen=True)
@@ -125,6 +132,17 @@ class Conditions:
         )
         products = [a * b for a, b in combinations(off[:_MAX_CROSSED], 2)]
         return regimes, np.array([np.ones(len(regimes)), *off, *(a * a for a in off), *products]).T
+
+    def unplaced(self, history: History) -> NDArray[np.bool_]:
+        """Mark the flights whose named conditions are far from every regime, or too few to tell which.
+
+        Sensors that tell the regimes themselves are not judged so, since wear moves them too.
+        """
+        if len(self.centres) == 1 or not self.continuous:
+            return np.zeros(len(history.X), bool)
+        told = (history.columns(self.telling) - self.telling_scale.centre) / self.telling_scale.spread
+        near = _distances(told, self.centres) < (pdist(self.centres).min() / 2) ** 2
+        return near.sum(axis=0) != 1
 
 
 def _continuous(history: History, names: list[str]) -> Floats:

@@ -52,7 +52,7 @@ class Signals:
         fitted = Conditions.fit(history, rows, groups, conditions)
         some = rows[thinned(len(rows), _FITTED_ROWS)]
         regimes, terms = fitted.apply(history)
-        values, regimes, terms = _read(history, each)[some], regimes[some], terms[some]
+        values, regimes, terms = _read(history, each, fitted)[some], regimes[some], terms[some]
         correction = Correction.fit(values, regimes, len(fitted.centres), terms)
         return cls(each, fitted, correction, Scale.fit(correction.apply(values, regimes, terms)))
 
@@ -63,11 +63,13 @@ class Signals:
 
     def standard(self, history: History) -> Floats:
         """Return the corrected signals in units of their spread. A wild value is pulled in."""
-        corrected = self.correction.apply(_read(history, self.each), *self.conditions.apply(history))
+        values = _read(history, self.each, self.conditions)
+        corrected = self.correction.apply(values, *self.conditions.apply(history))
         return np.asfortranarray(self.scale.apply(corrected, margin=1.0))
 
 
-def _read(history: History, signals: list[Signal]) -> Floats:
+def _read(history: History, signals: list[Signal], conditions: Conditions) -> Floats:
+    """A flight in no known regime is unread: another regime's level would pass for wear or health."""
     means, variances = (
         history.columns([Feature.pair(signal.sensor, IN_FLIGHT)[kind].feature for signal in signals])
         for kind in range(2)
@@ -77,4 +79,5 @@ def _read(history: History, signals: list[Signal]) -> Floats:
             means[:, column] = np.sqrt(variances[:, column])
         if signal.sticks:
             means[variances[:, column] == 0, column] = np.nan
+    means[conditions.unplaced(history)] = np.nan
     return means

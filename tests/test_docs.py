@@ -16,7 +16,7 @@ def test_links_lead_somewhere():
     links = [
         (page, *link)
         for page in (ROOT / "README.md", *ROOT.glob("docs/*.md"))
-        for link in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+        for link in re.findall(r"\]\((?!http)([^)# ]*)#?([^) ]*)\)", page.read_text(encoding="utf-8"))
     ]
     assert len(links) > 30
     for page, file, anchor in links:

@@ -6,8 +6,8 @@ from hand_made import Log, of
 from polars.testing import assert_frame_equal
 
 from onwing.errors import InputError
-from onwing.evaluation.inputs import Inputs
 from onwing.features.catalog import from_table
+from onwing.wear.history import History
 
 STAGES = ("moments", "features")
 SETTINGS = {"moments": {"resolutions": [], "trailing": [2]}, "features": {"code_windows": [1, 3]}}
@@ -82,7 +82,8 @@ def test_a_trailing_window_is_hidden_only_from_the_system_whose_renewal_it_reach
 
     def seen_by(system, position):
         instances = of(features, "renewed").select("flight_id", position=pl.lit(position))
-        X = Inputs(catalog, system).matrix(features, instances, ["egt mean over last 2 flights"])
+        history = History.of(system, catalog, features, fleet.table("flights"))
+        X = history.columns(["egt mean over last 2 flights"])[history.rows_of(instances)]
         return pl.Series(X[:, 0], nan_to_null=True).to_list()
 
     assert seen_by("fan", "1") == [1, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5]

@@ -41,7 +41,7 @@ def failed(fleet, table, spoil):
     """Judge a spoilt copy of a published table as its declaration says, and return what fails."""
     stage = TABLES[table].stage
     system = "pump" if stage == "labels" else None
-    work, star = Work(fleet, stage, system), fleet.slot("star")
+    work, star = Work(fleet, stage, system, recipe=""), fleet.slot("star")
     work.include(star, star.manifest(), set(star.manifest().tables) - {table})
     work.add(table, spoil(fleet.table(table, system)))
     return [verdict for verdict in judge(work, list(declared(TABLES[table]))) if not verdict.passed]

@@ -6,9 +6,9 @@ import polars as pl
 
 from onwing.report import plots
 from onwing.report.content import Row, System
+from onwing.study import BASELINES
 
 CONFIDENCE_LEVEL = 0.9
-_BASELINES = ("mean", "age")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _at(system: System, horizon: int) -> Studied:
         system.tables[name].filter(target=f"failures_{horizon}")
         for name in ("study", "comparisons", "resolutions")
     )
-    rivals = pl.col("protocol").eq("by_aircraft") & ~pl.col("learner").is_in(_BASELINES)
+    rivals = pl.col("protocol").eq("by_aircraft") & ~pl.col("learner").is_in(BASELINES)
 
     def confidences(metric: str, against: str, among: pl.Expr) -> dict[str, float]:
         return dict(tests.filter(among, metric=metric, against=against)["learner", "confidence"].rows())

@@ -7,9 +7,8 @@ import polars as pl
 
 from onwing.learners.base import Floats
 from onwing.learners.pruning import GAMMA
+from onwing.study import BASELINES
 from onwing.study.statistics import corrected_t_test, table_gamma
-
-BASELINES = ("mean", "age")
 
 _CASE = ["horizon", "protocol"]
 _MODEL = ["learner", "resolution"]

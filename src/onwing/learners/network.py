@@ -1,0 +1,164 @@
+"""The boosted network of the second paper, NTanH(3)NBoost(20) by default. See docs/network.md."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from onwing.learners.base import Floats, Integers, Sample, thinned
+from onwing.learners.network_boosting import Rows, boost
+from onwing.learners.network_kernels import BLOCK, blocked, unblocked
+from onwing.learners.network_layers import Layers
+from onwing.learners.network_options import NetworkOptions, validation_sets
+from onwing.learners.standardiser import Standardiser
+
+__all__ = ["Network", "NetworkOptions", "fit_network", "fit_validated"]
+
+CHUNK_ROWS = 16 * BLOCK
+_DEFAULTS = NetworkOptions()
+
+
+@dataclass(frozen=True)
+class Network:
+    """A fitted network, with its components merged.
+
+    Attributes
+    ----------
+    centre, scale : the output is ``centre + scale *`` the layers'. For classes that is a logit for each.
+    components, penalty_weights : for each fold, how many components were kept, and the last one's weight.
+    effects : for each column that it uses, the mean square by which the output moves without it.
+    """
+
+    standardiser: Standardiser
+    layers: Layers
+    centre: Floats
+    scale: float
+    components: list[int]
+    penalty_weights: list[float]
+    effects: dict[int, float]
+
+    @property
+    def leaves(self) -> int:
+        return 0
+
+    def predict(self, X: Floats) -> Floats:
+        """Return shape (n_rows,), or for classes their probabilities, of shape (n_rows, n_classes)."""
+        out = np.empty((len(X), len(self.centre)))
+        for first in range(0, len(X), CHUNK_ROWS):
+            Z = self.standardiser.transform(X[first : first + CHUNK_ROWS])
+            out[first : first + CHUNK_ROWS] = unblocked(self.layers.outputs(blocked(Z)), len(Z), out.shape[1])
+        out = self.centre + self.scale * out
+        return out[:, 0] if len(self.centre) == 1 else softmax(out, axis=1)
+
+    def contributions(self) -> dict[int, float]:
+        return dict(self.effects)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {
+            "standardiser": {name: values.tolist() for name, values in vars(self.standardiser).items()},
+            "layers": self.layers.to_json(),
+            "centre": self.centre.tolist(),
+            "effects": [list(pair) for pair in self.effects.items()],
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        arrays: dict[str, Any] = {
+            name: np.array(values, int if name == "columns" else float)
+            for name, values in stored["standardiser"].items()
+        }
+        return cls(
+            Standardiser(**arrays),
+            Layers.from_json(stored["layers"]),
+            np.array(stored["centre"]),
+            stored["scale"],
+            stored["components"],
+            stored["penalty_weights"],
+            dict(stored["effects"]),
+        )
+
+
+def fit_network(sample: Sample, options: NetworkOptions = _DEFAULTS, seed: int = 0) -> Network:
+    """Fit a regression network, on the calling thread."""
+    return fit_validated(sample, options, seed)[0]
+
+
+def fit_validated(
+    sample: Sample, options: NetworkOptions = _DEFAULTS, seed: int = 0, classes: int = 1
+) -> tuple[Network, Floats]:
+    """Return a network, and each validation row's prediction by its own fold, with NaN for other rows.
+
+    With two or more ``classes``, ``sample.y`` holds their numbers from 0.
+    """
+    used = np.flatnonzero(sample.weight > 0)
+    if not len(used):
+        raise ValueError(f"A network needs a row with a positive weight, got none in {len(sample.y)} rows.")
+    if len(used) < len(sample.y):
+        weighed = Sample(*(values[used] for values in vars(sample).values()))
+        network, found = fit_validated(weighed, options, seed, classes)
+        predicted = np.full((len(sample.y), *found.shape[1:]), np.nan)
+        predicted[used] = found
+        return network, predicted
+    if not np.isfinite(sample.y).all():
+        raise ValueError(f"A network needs a finite y, got {sample.y[~np.isfinite(sample.y)][0]}.")
+    rng, standardiser = np.random.default_rng(seed), _standardiser(sample.X, options)
+    centre, scale = _level(sample, classes)
+
+    def blocks(rows: Integers) -> Rows:
+        chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
+        X = np.concatenate([blocked(standardiser.transform(sample.X[chunk])) for chunk in chunks])
+        y, weight = sample.y[rows, None], sample.weight[rows, None]
+        target = (y - centre) / (scale or 1.0) if classes == 1 else 1.0 * (y == np.arange(classes))
+        offset = np.zeros(target.shape) + (centre if classes > 1 else 0)
+        return Rows(X, blocked(offset), blocked(target), blocked(weight / weight.sum()), classes)
+
+    fits, inputs = [], max(1, len(standardiser.columns))
+    predicted = np.full((len(used), classes) if classes > 1 else len(used), np.nan)
+    for marked in validation_sets(sample, options, rng):
+        train, held = np.flatnonzero(~marked), np.flatnonzero(marked)
+        judged = held if len(held) else train
+        fits.append(
+            boost(blocks, train, judged[thinned(len(judged), options.max_rows)], inputs, options, rng)
+        )
+        fold = Network(standardiser, fits[-1].layers, centre, scale, [], [], {})
+        for chunk in np.split(held, range(CHUNK_ROWS, len(held), CHUNK_ROWS)):
+            predicted[chunk] = fold.predict(sample.X[chunk])
+    layers = Layers.merged([fit.layers for fit in fits], [1 / len(fits)] * len(fits))
+    components, strengths = [fit.components for fit in fits], [fit.strength for fit in fits]
+    network = Network(standardiser, layers, centre, scale, components, strengths, {})
+    return replace(network, effects=_effects(network, sample)), predicted
+
+
+def _standardiser(X: Floats, options: NetworkOptions) -> Standardiser:
+    """Fit on a bounded number of rows, but keep every row's range. The validation column is no input."""
+    some = X[thinned(len(X), options.max_rows)].astype(np.float64, copy=False)
+    if len(some) < len(X):
+        some = np.vstack([some, np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
+    if options.validation_column is not None:
+        some[:, options.validation_column] = 0
+    if np.isinf(some).any():
+        raise ValueError(f"Column {np.isinf(some).any(axis=0).argmax()} of X holds an infinite value.")
+    return Standardiser.fit(some)
+
+
+def _level(sample: Sample, classes: int) -> tuple[Floats, float]:
+    """Return the target's mean and standard deviation, or the classes' logits and 1."""
+    if classes > 1:
+        shares = np.bincount(sample.y.astype(np.int64), sample.weight, classes) / sample.weight.sum()
+        return np.log(shares.clip(1e-9)), 1.0
+    mean = np.average(sample.y, weights=sample.weight)
+    return np.array([mean]), float(np.sqrt(np.average((sample.y - mean) ** 2, weights=sample.weight)))
+
+
+def _effects(network: Network, sample: Sample) -> dict[int, float]:
+    """Hold each input in turn at its mean, in some of the rows."""
+    rows, columns = thinned(len(sample.y), BLOCK), network.standardiser.columns
+    whole = blocked(network.standardiser.transform(sample.X[rows]))
+    blocks = whole.repeat(len(columns) + 1, axis=0)
+    for own in range(len(columns)):
+        blocks[own, own * BLOCK : (own + 1) * BLOCK] = 0
+    out = network.layers.outputs(blocks).reshape(len(blocks), -1, BLOCK)[:, :, : len(rows)].astype(np.float64)
+    moved = np.average(((out[:-1] - out[-1]) ** 2).sum(axis=1), axis=1, weights=sample.weight[rows])
+    effects = zip(columns.tolist(), (network.scale**2 * moved).tolist(), strict=True)
+    return {column: effect for column, effect in effects if effect > 0}

@@ -85,7 +85,7 @@ def goes_left(code: int, last_code: int, missing_left: bool) -> bool:
 
 
 @njit(cache=True, nogil=True)
-def _partition(codes: Codes, column: int, rows: Integers, last_code: int, missing_left: bool) -> int:
+def partition(codes: Codes, column: int, rows: Integers, last_code: int, missing_left: bool) -> int:
     """Move the rows that go left to the front, keeping their order, and return how many they are."""
     right = np.empty(len(rows), np.int64)
     lefts = rights = 0
@@ -146,7 +146,7 @@ def _grow(
         if parent < 0:
             break
         own = rows[start[parent] : stop[parent]]
-        lefts = _partition(codes, column[parent], own, last[parent], missing_left[parent])
+        lefts = partition(codes, column[parent], own, last[parent], missing_left[parent])
         left[parent] = nodes
         start[nodes], stop[nodes] = start[parent], start[parent] + lefts
         start[nodes + 1], stop[nodes + 1] = stop[nodes], stop[parent]

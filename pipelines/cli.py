@@ -88,17 +88,41 @@ def demo(folder: Path) -> None:
 
 
 @main.command()
-@_fleet_folder
+@click.argument("folder", metavar="DIR|FILE.h5", type=click.Path(path_type=Path))
+@click.option("--rows", type=click.IntRange(1), help="For FILE.h5: readings in all, one a second.")
 @_size("aircraft", "How many aircraft.")
 @_size("flights", "Flights of each aircraft.")
 @_size("sensors", "How many sensors, each read every minute.")
 @_size("seed", "The same seed gives the same files.", least=0)
-def simulate(folder: Path, **sizes: int) -> None:
-    """Write a simulated fleet's input files."""
-    from onwing.simulate import writer
+def simulate(folder: Path, rows: int | None, **sizes: int) -> None:
+    """Write a simulated fleet's input files.
 
-    writer.simulate(folder, Simulation(**sizes))
+    FILE.h5 is written in N-CMAPSS's layout, and its defaults are the size of NASA's DS02:
+    9 aircraft, about 72 flights each, 6.5 million rows, 2.5 GB.
+    """
+    from onwing.simulate import writer
+    from onwing.sources.ncmapss_file import SUFFIXES
+
+    if folder.suffix.lower() in SUFFIXES:
+        _simulate_ncmapss(folder, rows, sizes)
+    elif rows:
+        raise click.UsageError("--rows is only for a FILE.h5.")
+    elif folder.is_file():
+        raise click.UsageError(f"{folder} is a file. Give a folder, or a name that ends in .h5.")
+    else:
+        writer.simulate(folder, Simulation(**sizes))
     click.echo(f"Wrote simulated input. Next: onwing init {folder} FLEET_DIR")
+
+
+def _simulate_ncmapss(path: Path, rows: int | None, sizes: dict[str, int]) -> None:
+    from onwing.simulate.ncmapss import EngineSimulation, simulate_ncmapss
+
+    source = click.get_current_context().get_parameter_source
+    given = {name: size for name, size in sizes.items() if source(name) != click.core.ParameterSource.DEFAULT}
+    for name in given:
+        if not hasattr(EngineSimulation, name):
+            raise click.UsageError(f"--{name.replace('_', '-')} is not for a FILE.h5.")
+    simulate_ncmapss(path, EngineSimulation(rows=rows, **given))
 
 
 @main.command()
@@ -107,7 +131,7 @@ def simulate(folder: Path, **sizes: int) -> None:
 def init(source: Path, folder: Path) -> None:
     """Write DIR/fleet.toml for a fleet's files.
 
-    SOURCE is a folder of CSV or Parquet tables, or a C-MAPSS training file.
+    SOURCE is a folder of CSV or Parquet tables, a C-MAPSS training file, or an N-CMAPSS file.
     """
     from onwing.sources.discover import init_fleet
 

@@ -69,6 +69,13 @@ class CmapssSource(Section):
     remaining_life: str | None = None
 
 
+class NcmapssSource(Section):
+    """Test engines are read up to their cycle ``test_cycles``, or else to their end."""
+
+    path: str
+    test_cycles: Span | None = None
+
+
 class Source(Section):
     timezone: str = "UTC"
     date_order: Annotated[Literal["day-first", "month-first"] | None, _ANY_CASE] = None
@@ -82,6 +89,7 @@ class Source(Section):
     aircraft: TableSource | None = None
     truth: TableSource | None = None
     cmapss: CmapssSource | None = None
+    ncmapss: NcmapssSource | None = None
 
     @field_validator("timezone")
     @classmethod
@@ -96,9 +104,14 @@ class Source(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if self.cmapss and self.tables:
-            raise ValueError("give either [source.cmapss] or input tables, not both")
-        if not self.cmapss and not (self.flights and self.readings):
+        kinds = {
+            "[source.cmapss]": self.cmapss,
+            "[source.ncmapss]": self.ncmapss,
+            "input tables": self.tables,
+        }
+        if len(given := [name for name, kind in kinds.items() if kind]) > 1:
+            raise ValueError(f"give either {given[0]} or {given[1]}, not both")
+        if not (self.cmapss or self.ncmapss) and not (self.flights and self.readings):
             raise ValueError("[source.flights] and [source.readings] each need a path")
         return self
 
@@ -193,14 +206,14 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _cmapss_counts_cycles(self) -> Self:
-        if self.source.cmapss and self.usage_unit != "cycles":
+        if not self.has_calendar and self.usage_unit != "cycles":
             raise ValueError('C-MAPSS has no flight hours; set usage_unit = "cycles"')
         return self
 
     @property
     def has_calendar(self) -> bool:
-        """Whether times are real. C-MAPSS has only cycle numbers, so its times are made up."""
-        return self.source.cmapss is None
+        """Whether times are real. C-MAPSS and N-CMAPSS have only cycle numbers, so theirs are made up."""
+        return not (self.source.cmapss or self.source.ncmapss)
 
 
 def load_settings(folder: Path) -> Settings:

@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+import math
 import re
+import statistics
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
@@ -16,21 +18,24 @@ from onwing.errors import InputError, SettingsError
 from onwing.settings import SETTINGS_FILE, WHOLE_FLIGHT, Moments, Settings, Source, TableSource, microseconds
 from onwing.simulate import SIMULATION_FILE
 from onwing.simulate.design import UNITS as SIMULATED_UNITS
-from onwing.sources import cmapss
+from onwing.sources import cmapss, ncmapss
 from onwing.sources.cmapss import is_cmapss
 from onwing.sources.files import SUFFIXES, is_visible, list_files, naming, passed_over
 from onwing.sources.names import is_condition
+from onwing.sources.ncmapss_file import MEASURED, is_hdf5, open_ncmapss
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.tabular import OPTIONAL, REQUIRED, read_table, table_cells
 from onwing.store.files import write_text
 
 # A window needs this many readings for its variance to say anything.
 READINGS_PER_WINDOW = 4
+# N-CMAPSS's test engines are read for this share of the dev engines' median life.
+TEST_SHARE_OF_LIFE = 2 / 3
 
 
 @dataclass
 class Findings:
-    """What was found. ``paths`` is by input table, or by the keys of ``[source.cmapss]``."""
+    """What was found. ``paths`` is by input table, or by the keys of a benchmark's section."""
 
     name: str
     paths: dict[str, Path]
@@ -41,15 +46,20 @@ class Findings:
     conditions: list[str] = field(default_factory=list)
     units: dict[str, str] = field(default_factory=dict)
     resolutions: tuple[str, ...] = Moments().resolutions
+    ncmapss: bool = False
+    test_cycles: int | None = None
     notes: list[str] = field(default_factory=list)
 
 
 def init_fleet(source: Path, folder: Path) -> Findings:
-    """Write ``folder/fleet.toml`` for a folder of input tables, or for a C-MAPSS training file."""
+    """Write ``folder/fleet.toml`` for a folder of input tables, a C-MAPSS training file or N-CMAPSS."""
     source, folder = source.resolve(), folder.resolve()
     if not source.exists():
         raise InputError(f"{source} does not exist.")
-    findings = _look_at_tables(source, folder.name) if source.is_dir() else _look_at_cmapss(source)
+    if source.is_dir():
+        findings = _look_at_tables(source, folder.name)
+    else:
+        findings = _look_at_ncmapss(source) if is_hdf5(source) else _look_at_cmapss(source)
     text, path = _render(findings, folder), folder / SETTINGS_FILE
     if path.exists() and path.read_bytes() != text.encode():
         raise SettingsError(
@@ -88,6 +98,37 @@ def _look_at_cmapss(path: Path) -> Findings:
         findings.paths[key] = file
     if "test" not in findings.paths:
         findings.notes.append("No test file lies beside it, so there are no engines to forecast.")
+    return findings
+
+
+def _look_at_ncmapss(path: Path) -> Findings:
+    with open_ncmapss(path) as file:
+        dev, test = (file.cycles(split).unique("unit", keep="last") for split in ("dev", "test"))
+    sensors = [name for group in MEASURED for name in file.names[group]]
+    until = math.ceil(TEST_SHARE_OF_LIFE * statistics.median(dev["cycle"]))
+    findings = Findings(
+        f"{path.stem} (simulated by onwing)" if file.simulated else path.stem,
+        {"path": path},
+        # NASA's engines are simulated too.
+        simulated=True,
+        required=sensors,
+        conditions=file.names["W"],
+        units={name: unit for name, unit in ncmapss.UNITS.items() if name in sensors},
+        ncmapss=True,
+        test_cycles=until,
+    )
+    if file.simulated:
+        findings.notes.append("This file was simulated by onwing, and is not NASA's.")
+    if test.height:
+        findings.notes.append(
+            f"Test engines run to failure, so they are read and forecast at cycle {until} (test_cycles)."
+        )
+    else:
+        findings.notes.append("It has no test engines, so there are no engines to forecast.")
+    if ended := test.filter(pl.col("cycle") <= until)["unit"].sort().to_list():
+        findings.notes.append(
+            f"Test units whose records end by then are forecast at their end: {', '.join(map(str, ended))}."
+        )
     return findings
 
 

@@ -14,6 +14,7 @@ from onwing.sources.base import ROW, Batch, Input
 from onwing.sources.cmapss import cmapss_inputs
 from onwing.sources.files import passed_over
 from onwing.sources.names import fold, respell, sensor_key, spellings
+from onwing.sources.ncmapss import ncmapss_inputs
 from onwing.sources.tabular import ATTRIBUTE, tabular_inputs
 from onwing.stages.work import Work
 from onwing.store.manifest import fingerprint
@@ -75,8 +76,12 @@ def build(work: Work) -> None:
 
 
 def _inputs(fleet: Fleet) -> list[Input]:
-    cmapss = fleet.settings.source.cmapss
-    return cmapss_inputs(fleet.folder, cmapss) if cmapss else tabular_inputs(fleet.folder, fleet.settings)
+    source = fleet.settings.source
+    if source.cmapss:
+        return cmapss_inputs(fleet.folder, source.cmapss)
+    if source.ncmapss:
+        return ncmapss_inputs(fleet.folder, source.ncmapss, fleet.settings.sensors.ignore)
+    return tabular_inputs(fleet.folder, fleet.settings)
 
 
 def _stamp(path: Path) -> tuple[str, int, int, int]:

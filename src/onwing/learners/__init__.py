@@ -8,10 +8,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from onwing.learners.ingpret_estimators import IngpretBoostRegressor, IngpretRegressor
+    from onwing.learners.network_estimators import (
+        BoostedNetworkClassifier,
+        BoostedNetworkRegressor,
+        ForestNetworkRegressor,
+    )
 
 __all__ = ["IngpretBoostRegressor", "IngpretRegressor"]
 
 _MODULES = dict.fromkeys(__all__, "ingpret_estimators")
+
+__all__ += ["BoostedNetworkClassifier", "BoostedNetworkRegressor", "ForestNetworkRegressor"]
+_MODULES |= {name: "network_estimators" for name in __all__ if "Network" in name}
 
 
 def __getattr__(name: str) -> type:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from onwing.learners.base import Floats, Integers, Sample, thinned
@@ -85,18 +86,23 @@ def fit_network(sample: Sample, options: NetworkOptions = _DEFAULTS, seed: int =
 
 
 def fit_validated(
-    sample: Sample, options: NetworkOptions = _DEFAULTS, seed: int = 0, classes: int = 1
+    sample: Sample,
+    options: NetworkOptions = _DEFAULTS,
+    seed: int = 0,
+    classes: int = 1,
+    sets: list[NDArray[np.bool_]] | None = None,
 ) -> tuple[Network, Floats]:
     """Return a network, and each validation row's prediction by its own fold, with NaN for other rows.
 
-    With two or more ``classes``, ``sample.y`` holds their numbers from 0.
+    With two or more ``classes``, ``sample.y`` holds their numbers from 0. ``sets`` marks each fold's
+    validation rows, in place of those that the options would draw.
     """
     used = np.flatnonzero(sample.weight > 0)
     if not len(used):
         raise ValueError(f"A network needs a row with a positive weight, got none in {len(sample.y)} rows.")
     if len(used) < len(sample.y):
         weighed = Sample(*(values[used] for values in vars(sample).values()))
-        network, found = fit_validated(weighed, options, seed, classes)
+        network, found = fit_validated(weighed, options, seed, classes, sets and [own[used] for own in sets])
         predicted = np.full((len(sample.y), *found.shape[1:]), np.nan)
         predicted[used] = found
         return network, predicted
@@ -115,7 +121,7 @@ def fit_validated(
 
     fits, inputs = [], max(1, len(standardiser.columns))
     predicted = np.full((len(used), classes) if classes > 1 else len(used), np.nan)
-    for marked in validation_sets(sample, options, rng):
+    for marked in sets or validation_sets(sample, options, rng):
         train, held = np.flatnonzero(~marked), np.flatnonzero(marked)
         judged = held if len(held) else train
         fits.append(

@@ -81,7 +81,10 @@ def validation_sets(
     sample: Sample, options: NetworkOptions, rng: np.random.Generator
 ) -> list[NDArray[np.bool_]]:
     """Mark the validation rows of each network to fit. A lone group is cut into runs of rows."""
-    rows = len(sample.y)
+    rows, used = len(sample.y), sample.weight > 0
+    if used.any() and not used.all():
+        found = validation_sets(Sample(*(values[used] for values in vars(sample).values())), options, rng)
+        return [used & own[used.cumsum() - 1] for own in found]
     if options.validation_column is not None:
         held = sample.X[:, options.validation_column] > 0
         if held.all() or not held.any():
@@ -89,7 +92,7 @@ def validation_sets(
                 f"validation_column must mark some rows but not all, got {held.sum()} of {rows}."
             )
         return [held]
-    if options.validation == "none" or rows == 1:
+    if options.validation == "none" or used.sum() <= 1:
         return [np.zeros(rows, bool)]
     index = np.unique(sample.groups, return_inverse=True)[1]
     groups = index.max() + 1

@@ -1,0 +1,200 @@
+"""The boosted network, and its fusion with the forest, as scikit-learn estimators."""
+
+from dataclasses import fields
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.multiclass import check_classification_targets
+
+from onwing.learners.bands import ErrorBands
+from onwing.learners.base import Floats, Model, Sample
+from onwing.learners.estimator import Estimator, check_confidence
+from onwing.learners.forest import ForestOptions
+from onwing.learners.fusion import SPLITS, fit_fusion
+from onwing.learners.network import fit_validated
+from onwing.learners.network_options import NetworkOptions, Penalty, Validation
+
+MERGED_ROWS = 100_000
+_COUNT, _POSITIVE = Interval(Integral, 0, None, closed="left"), Interval(Integral, 1, None, closed="left")
+
+
+class _Network(Estimator):
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **{name: [_COUNT] for name in ("tanh", "linear", "gaussian")},
+        **{name: [_POSITIVE] for name in ("components", "tours", "folds", "max_rows")},
+        "second_layer": ["array-like"],
+        "learning_rate": [Interval(Real, 0, 1, closed="right")],
+        "penalty": [StrOptions(set(get_args(Penalty)))],
+        "penalty_weight": [Interval(Real, 0, None, closed="left"), None],
+        "validation": [StrOptions(set(get_args(Validation)))],
+        "holdback": [Interval(Real, 0, 1, closed="neither")],
+        "validation_column": [_COUNT, str, None],
+        "steps": [_POSITIVE, None],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        tanh: int = NetworkOptions.tanh,
+        *,
+        linear: int = NetworkOptions.linear,
+        gaussian: int = NetworkOptions.gaussian,
+        second_layer: tuple[int, int, int] = NetworkOptions.second_layer,
+        components: int = NetworkOptions.components,
+        learning_rate: float = NetworkOptions.learning_rate,
+        penalty: Penalty = NetworkOptions.penalty,
+        penalty_weight: float | None = None,
+        tours: int = NetworkOptions.tours,
+        validation: Validation = NetworkOptions.validation,
+        holdback: float = NetworkOptions.holdback,
+        folds: int = NetworkOptions.folds,
+        validation_column: int | str | None = None,
+        steps: int | None = None,
+        max_rows: int = NetworkOptions.max_rows,
+        random_state: Any = 0,
+    ) -> None:
+        self.tanh, self.linear, self.gaussian, self.second_layer = tanh, linear, gaussian, second_layer
+        self.components, self.learning_rate, self.tours = components, learning_rate, tours
+        self.penalty, self.penalty_weight = penalty, penalty_weight
+        self.validation, self.holdback, self.folds = validation, holdback, folds
+        self.validation_column, self.steps, self.max_rows = validation_column, steps, max_rows
+        self.random_state = random_state
+
+    def _options(self, source: "_Network") -> NetworkOptions:
+        given = {field.name: getattr(source, field.name) for field in fields(NetworkOptions)}
+        if source.validation_column is not None:
+            (given["validation_column"],) = self._columns([source.validation_column], "validation_column")
+        return NetworkOptions(**given)
+
+    def _sample(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Sample:
+        """Merge equal rows and sort them: a descent magnifies rounding, and copies should equal weights."""
+        sample = super()._sample(X, y, sample_weight, groups)
+        if groups is not None or len(sample.y) > MERGED_ROWS:
+            return sample
+        table = np.ascontiguousarray(np.column_stack([sample.y, sample.X]))
+        keys = table.view(f"V{table[0].nbytes}").ravel()
+        _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        weight = np.bincount(index, sample.weight).astype(np.float64)
+        return Sample(sample.X[first], sample.y[first], weight, np.arange(len(first)))
+
+
+class _Regressor(RegressorMixin, _Network):
+    def _keep(self, model: Model, held_out: Floats, sample: Sample) -> Self:
+        held = np.isfinite(held_out)
+        if not held.any():
+            held, held_out = ~held, model.predict(sample.X)
+        self.model_, self._least = model, 0.0 if sample.y.min() >= 0 else -np.inf
+        self.bands_ = ErrorBands.fit(held_out[held].clip(self._least), sample.y[held], sample.weight[held])
+        self.feature_importances_ = self._shares(model.contributions())
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """If no training target was negative, no prediction is."""
+        X = self._rows(X)
+        return np.maximum(self.model_.predict(X), self._least)
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
+        """Return intervals of shape (n_rows, 2), from the errors on validation rows with like predictions."""
+        predicted = self.predict(X)
+        check_confidence(confidence)
+        return np.maximum(self.bands_.interval(predicted, confidence), self._least)
+
+
+class BoostedNetworkRegressor(_Regressor):
+    """Small networks boosted on each other's residuals, NTanH(3)NBoost(20) by default.
+
+    Parameters
+    ----------
+    Those of :class:`~onwing.learners.network.NetworkOptions`. ``validation_column`` may be a name.
+
+    Attributes
+    ----------
+    model_ : the fitted :class:`~onwing.learners.network.Network`.
+    feature_importances_
+
+    Examples
+    --------
+    >>> X = np.linspace(-3, 3, 300)[:, None]
+    >>> BoostedNetworkRegressor().fit(X, X[:, 0] ** 2).predict([[-2], [1]]).round(1)
+    array([4., 1.])
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Give ``groups``, such as engines, if rows resemble each other: they are held back whole."""
+        sample = self._sample(X, y, sample_weight, groups)
+        return self._keep(*fit_validated(sample, self._options(self), self._seed()), sample)
+
+
+class BoostedNetworkClassifier(ClassifierMixin, _Network):
+    """The boosted network with a logit for each class. See :class:`BoostedNetworkRegressor`.
+
+    Attributes
+    ----------
+    model_, classes_, feature_importances_
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Give ``groups``, such as engines, if rows resemble each other: they are held back whole."""
+        if y is not None:
+            assert_all_finite(y := column_or_1d(y, warn=True), input_name="y")
+            check_classification_targets(y)
+            self.classes_, y = np.unique(y, return_inverse=True)
+        sample = self._sample(X, y, sample_weight, groups)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y must hold two or more classes, got one class: {self.classes_[0]}.")
+        self.model_ = fit_validated(sample, self._options(self), self._seed(), len(self.classes_))[0]
+        self.feature_importances_ = self._shares(self.model_.contributions())
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        X = self._rows(X)
+        return self.model_.predict(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class ForestNetworkRegressor(_Regressor):
+    """A boosted network whose inputs include the splits of a bootstrap forest's best tree.
+
+    Parameters
+    ----------
+    network : a :class:`BoostedNetworkRegressor` whose settings are used, or None for its defaults.
+    trees : the forest's size. The tree with the lowest loss out of bag is the best.
+    splits : how many of that tree's splits become inputs, best first.
+
+    Attributes
+    ----------
+    model_ : the fitted :class:`~onwing.learners.fusion.Fusion`.
+    feature_importances_
+    """
+
+    _parameter_constraints: ClassVar = {
+        "network": [BoostedNetworkRegressor, None],
+        "trees": [_POSITIVE],
+        "splits": [_POSITIVE],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        network: BoostedNetworkRegressor | None = None,
+        *,
+        trees: int = ForestOptions.trees,
+        splits: int = SPLITS,
+        random_state: Any = 0,
+    ) -> None:
+        self.network, self.trees, self.splits, self.random_state = network, trees, splits, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Give ``groups``, such as engines, if rows resemble each other: they are drawn and held whole."""
+        sample, network = self._sample(X, y, sample_weight, groups), self.network or BoostedNetworkRegressor()
+        network._validate_params()
+        forest = ForestOptions(trees=self.trees, by_groups=groups is not None)
+        fitted = fit_fusion(sample, forest, self._options(network), self.splits, self._seed())
+        return self._keep(*fitted, sample)

@@ -101,6 +101,12 @@ def test_without_a_cut_test_engines_are_read_whole_and_a_sensor_can_be_ignored(t
     assert fleet.table("input_sensors")["sensor", "valid"].rows() == [("T2", 35), ("T24", 35), ("alt", 35)]
 
 
+def test_init_names_the_test_engines_whose_forecasts_mean_less(tmp_path):
+    path = write(tmp_path, **datasets(test={14: [1, 1, 3], 3: [2], 8: [2, 4, 5]}))
+    cut, ended, unlike = init_fleet(path, tmp_path).notes
+    assert "at cycle 2" in cut and ended.endswith("their end: 3.") and unlike.endswith("too low: 14.")
+
+
 def test_a_file_may_have_no_test_engines(tmp_path):
     fleet = load(tmp_path, **datasets(test={}))
     assert (fleet.table("input_aircraft").height, fleet.table("input_test_life").height) == (3, 0)

@@ -103,7 +103,8 @@ def _look_at_cmapss(path: Path) -> Findings:
 
 def _look_at_ncmapss(path: Path) -> Findings:
     with open_ncmapss(path) as file:
-        dev, test = (file.cycles(split).unique("unit", keep="last") for split in ("dev", "test"))
+        cycles = {split: file.cycles(split) for split in file.rows}
+    dev, test = (cycles[split].unique("unit", keep="last") for split in ("dev", "test"))
     sensors = [name for group in MEASURED for name in file.names[group]]
     until = math.ceil(TEST_SHARE_OF_LIFE * statistics.median(dev["cycle"]))
     findings = Findings(
@@ -128,6 +129,13 @@ def _look_at_ncmapss(path: Path) -> Findings:
     if ended := test.filter(pl.col("cycle") <= until)["unit"].sort().to_list():
         findings.notes.append(
             f"Test units whose records end by then are forecast at their end: {', '.join(map(str, ended))}."
+        )
+    usual = cycles["test"].group_by("unit").agg(pl.col("rows").median()).sort("unit")
+    seen = cycles["dev"]["rows"]
+    if unlike := usual.filter(~pl.col("rows").is_between(seen.min(), seen.max()))["unit"].to_list():
+        findings.notes.append(
+            "Test units that mostly fly shorter or longer than any dev engine does, so that their wear may "
+            f"be misread and their forecasts too low: {', '.join(map(str, unlike))}."
         )
     return findings
 

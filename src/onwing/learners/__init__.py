@@ -7,7 +7,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from onwing.learners.forest_estimators import BootstrapForestClassifier, BootstrapForestRegressor
     from onwing.learners.ingpret_estimators import IngpretBoostRegressor, IngpretRegressor
+    from onwing.learners.library_estimators import (
+        BoostedTreeClassifier,
+        BoostedTreeRegressor,
+        NearestNeighboursRegressor,
+    )
     from onwing.learners.network_estimators import (
         BoostedNetworkClassifier,
         BoostedNetworkRegressor,
@@ -20,6 +26,10 @@ _MODULES = dict.fromkeys(__all__, "ingpret_estimators")
 
 __all__ += ["BoostedNetworkClassifier", "BoostedNetworkRegressor", "ForestNetworkRegressor"]
 _MODULES |= {name: "network_estimators" for name in __all__ if "Network" in name}
+__all__ += ["BootstrapForestClassifier", "BootstrapForestRegressor"]
+_MODULES |= dict.fromkeys(__all__[-2:], "forest_estimators")
+__all__ += ["BoostedTreeClassifier", "BoostedTreeRegressor", "NearestNeighboursRegressor"]
+_MODULES |= dict.fromkeys(__all__[-3:], "library_estimators")
 
 
 def __getattr__(name: str) -> type:

@@ -9,7 +9,7 @@ from onwing.learners.bands import ErrorBands
 from onwing.learners.base import Floats, Sample, thinned
 from onwing.learners.ensemble import Ensemble
 from onwing.learners.forest_growing import ForestOptions, plant
-from onwing.learners.forest_summary import TreeSummary, Validated
+from onwing.learners.forest_summary import Contribution, TreeSummary, Validated
 from onwing.learners.growing import LEAF
 
 __all__ = ["ClassForest", "Forest", "ForestOptions", "fit_class_forest", "fit_forest"]
@@ -40,6 +40,16 @@ class _Trees:
     def contributions(self) -> dict[int, float]:
         """Return each column's fall in the in-bag sum of squares, as a mean over the trees."""
         return {column: gain / len(self.summary) for column, gain in self.trees.contributions().items()}
+
+    def column_contributions(self) -> list[Contribution]:
+        """Return every column's contribution, the largest first."""
+        falls, width = self.contributions(), self.trees.width
+        splits = np.bincount(self.trees.column[self.trees.left != LEAF], minlength=width).tolist()
+        total, ss = sum(falls.values()) or 1.0, [falls.get(column, 0.0) for column in range(width)]
+        rows = [
+            Contribution(column, splits[column], ss[column], ss[column] / total) for column in range(width)
+        ]
+        return sorted(rows, key=lambda row: -row.ss)
 
     def best_tree(self) -> Ensemble:
         """Return the tree of rank 1 alone. Its ``total`` is its prediction."""
@@ -74,25 +84,30 @@ class _Trees:
 
 @dataclass(frozen=True)
 class Forest(_Trees):
-    """A forest for a continuous response. ``bands`` holds its errors out of bag."""
+    """A forest for a continuous response. ``bands`` holds its errors out of bag.
+
+    ``signed`` says whether any target was negative. If none was, no interval is.
+    """
 
     bands: ErrorBands
+    signed: bool
 
     def predict(self, X: Floats) -> Floats:
         return self._mean(X, self.trees.value)
 
     def predict_interval(self, X: Floats, confidence: float) -> Floats:
         """Return intervals of shape (n_rows, 2)."""
-        return self.bands.interval(self.predict(X), confidence)
+        interval = self.bands.interval(self.predict(X), confidence)
+        return interval if self.signed else interval.clip(min=0)
 
     def to_json(self) -> dict[str, Any]:
         bands = {"edges": self.bands.edges.tolist(), "quantiles": self.bands.quantiles.tolist()}
-        return super().to_json() | {"bands": bands}
+        return super().to_json() | {"bands": bands, "signed": self.signed}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         bands = {name: np.array(values, float) for name, values in stored["bands"].items()}
-        return cls(*cls._read(stored), ErrorBands(**bands))
+        return cls(*cls._read(stored), ErrorBands(**bands), stored["signed"])
 
 
 @dataclass(frozen=True)
@@ -129,7 +144,8 @@ def fit_forest(
         rows, predicted = np.arange(len(predicted)), np.full(len(predicted), sample.y.mean())
     rows = rows[thinned(len(rows), BAND_SAMPLE_ROWS)]
     bands = ErrorBands.fit(predicted[rows], sample.y[rows], sample.weight[rows])
-    return Forest(replace(planted.trees, value=planted.values[0]), planted.summary, planted.cumulative, bands)
+    trees = replace(planted.trees, value=planted.values[0])
+    return Forest(trees, planted.summary, planted.cumulative, bands, bool(sample.y.min() < 0))
 
 
 def fit_class_forest(

@@ -21,17 +21,21 @@ TREES_AT_ONCE, ROWS_AT_ONCE = 16, 24_000_000
 
 @dataclass(frozen=True)
 class ForestOptions:
-    """See :class:`~onwing.learners.BootstrapForestRegressor`. ``by_groups`` draws whole groups, not rows."""
+    """See :class:`~onwing.learners.BootstrapForestRegressor`.
+
+    ``by_groups`` draws whole groups, not rows. Unless ``threaded``, the calling thread grows every tree.
+    """
 
     trees: int = 100
     column_share: float = 1 / 3
     min_leaf: float = 5.0
     min_splits: int = 10
     max_splits: int = 2000
-    split_patience: int = 10
+    split_patience: int = 50
     tree_patience: int | None = 10
     bins: int = 128
     by_groups: bool = False
+    threaded: bool = True
 
 
 class Planted(NamedTuple):
@@ -114,7 +118,7 @@ def _trees(
         bagged = grow_bagged(binned, targets, weight, draws, prior, limits, rng)
         return bagged, summarise(index + 1, bagged, targets, weight, draws), draws == 0
 
-    step = min(TREES_AT_ONCE, max(1, ROWS_AT_ONCE // targets.size))
+    step = min(TREES_AT_ONCE, max(1, ROWS_AT_ONCE // targets.size)) if options.threaded else 1
     for first in range(0, options.trees, step):
         yield from thread_map(grow, range(first, min(first + step, options.trees)))
 

@@ -41,6 +41,15 @@ class Validated(NamedTuple):
     misclassified: float | None
 
 
+class Contribution(NamedTuple):
+    """A column's splits in all trees, their fall in the sum of squares per tree, and its share of that."""
+
+    column: int
+    splits: int
+    ss: float
+    portion: float
+
+
 def summarise(number: int, bagged: Bagged, targets: Floats, weight: Floats, draws: Integers) -> TreeSummary:
     """Return a tree's summary, as yet without its rank."""
     ib_sse, at_root, oob_sse, oob_n, oob_loss = _sums(bagged.values, bagged.reached, targets, weight, draws)

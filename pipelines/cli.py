@@ -166,6 +166,28 @@ def study(folder: Path, system: str | None, quick: bool) -> None:
     _run(folder, system, None, "report", quick, study=True)
 
 
+@main.command()
+@click.argument("path", metavar="FILE.h5", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--share",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=1.0,
+    show_default=True,
+    help="Use this share of the rows, drawn at random. Start with 0.005 on a file of DS02's size.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="Of the splits and the learners.")
+def paper(path: Path, share: float, seed: int) -> None:
+    """Run the paper's protocol on N-CMAPSS, beside an honest one.
+
+    Both predict remaining life from single readings. The paper's has hidden inputs, and holds back
+    random rows. The honest one has only what can be measured, and holds out whole engines.
+    """
+    from onwing.study.readings import compare_protocols
+    from onwing.study.readings_tables import describe
+
+    click.echo(describe(compare_protocols(path, share, seed)))
+
+
 def _run(
     folder: Path, system: str | None, as_of: str | None, until: str, quick: bool, study: bool = False
 ) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
 
 from onwing.learners.base import Sample
 from onwing.learners.network import Network, NetworkOptions, fit_network, fit_validated
@@ -172,7 +173,7 @@ def test_more_tours_never_validate_worse():
 def test_threads_and_memory_order_change_nothing():
     sample = smooth(600)
     by_column = Sample(np.asfortranarray(sample.X), sample.y, sample.weight, sample.groups)
-    with ThreadPoolExecutor(3) as pool:
+    with threadpool_limits(1), ThreadPoolExecutor(3) as pool:
         found = [network.to_json() for network in pool.map(fit_network, [sample, by_column, sample])]
     assert found == [fit_network(sample).to_json()] * 3
 
@@ -183,6 +184,17 @@ def test_threads_and_memory_order_change_nothing():
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         NetworkOptions(**bad)
+
+
+def test_rows_without_weight_change_nothing():
+    sample, kept = smooth(300), np.arange(300) % 7 > 0
+    weighted = Sample(sample.X, np.where(kept, sample.y, np.nan), 1.0 * kept, sample.groups)
+    dropped = Sample(*(values[kept] for values in vars(sample).values()))
+    assert fit_network(weighted).to_json() == fit_network(dropped).to_json()
+    by_mask, by_rows = (
+        validation_sets(own, NetworkOptions(), np.random.default_rng(0))[0] for own in (weighted, dropped)
+    )
+    assert np.array_equal(by_mask[kept], by_rows)
 
 
 def test_it_does_without_scikit_learn():

@@ -125,7 +125,7 @@ def fit_validated(
         train, held = np.flatnonzero(~marked), np.flatnonzero(marked)
         judged = held if len(held) else train
         fits.append(
-            boost(blocks, train, judged[thinned(len(judged), options.max_rows)], inputs, options, rng)
+            boost(blocks, train, judged[thinned(len(judged), options.component_rows)], inputs, options, rng)
         )
         fold = Network(standardiser, fits[-1].layers, centre, scale, [], [], {})
         for chunk in np.split(held, range(CHUNK_ROWS, len(held), CHUNK_ROWS)):
@@ -138,7 +138,7 @@ def fit_validated(
 
 def _standardiser(X: Floats, options: NetworkOptions) -> Standardiser:
     """Fit on a bounded number of rows, but keep every row's range. The validation column is no input."""
-    some = X[thinned(len(X), options.max_rows)].astype(np.float64, copy=False)
+    some = X[thinned(len(X), options.component_rows)].astype(np.float64, copy=False)
     if len(some) < len(X):
         some = np.vstack([some, np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)])
     if options.validation_column is not None:

@@ -12,7 +12,6 @@ from onwing.learners.network_layers import Layers
 from onwing.learners.network_options import NetworkOptions
 
 STRENGTHS = (3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6)
-BOOSTED_STEPS, PLAIN_STEPS = 15, 40
 STAGE_PATIENCE, COMPONENT_PATIENCE = 2, 6
 _NO_GRADIENT = np.empty(0)
 
@@ -52,8 +51,8 @@ def boost(
     parts: list[Component] = []
     best = 0
     for number in range(options.components):
-        if len(train) > options.max_rows:
-            rows = blocks(np.sort(rng.choice(train, options.max_rows, replace=False)))
+        if len(train) > options.component_rows:
+            rows = blocks(np.sort(rng.choice(train, options.component_rows, replace=False)))
             if parts:
                 rows.offset[:] += Layers.merged([own.layers for own in parts], [rate] * number).outputs(
                     rows.X
@@ -78,12 +77,11 @@ def boost(
 def _component(start: Layers, rows: Rows, validation: Rows, options: NetworkOptions) -> Component:
     """Descend in stages, each with a weaker penalty unless its weight is given, and keep the best stage."""
     given = 0.0 if options.penalty == "none" else options.penalty_weight
-    steps = options.steps or (BOOSTED_STEPS if options.components > 1 else PLAIN_STEPS)
     initial, sizes, kinds = start.packed()
     parameters, penalty = initial.copy(), PENALTIES.index(options.penalty)
     least, kept, chosen, stale = np.inf, initial, 0.0, 0
     for strength in STRENGTHS if given is None else [float(given)] * len(STRENGTHS):
-        descend(parameters, sizes, kinds, tuple(rows), penalty, strength, steps)
+        descend(parameters, sizes, kinds, tuple(rows), penalty, strength, options.stage_steps)
         error = loss(parameters, sizes, kinds, tuple(validation), _NO_GRADIENT)
         stale += 1
         if error < least:

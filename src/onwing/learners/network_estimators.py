@@ -25,7 +25,7 @@ _COUNT, _POSITIVE = Interval(Integral, 0, None, closed="left"), Interval(Integra
 class _Network(Estimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **{name: [_COUNT] for name in ("tanh", "linear", "gaussian")},
-        **{name: [_POSITIVE] for name in ("components", "tours", "folds", "max_rows")},
+        **{name: [_POSITIVE] for name in ("components", "tours", "folds")},
         "second_layer": ["array-like"],
         "learning_rate": [Interval(Real, 0, 1, closed="right")],
         "penalty": [StrOptions(set(get_args(Penalty)))],
@@ -34,6 +34,7 @@ class _Network(Estimator):
         "holdback": [Interval(Real, 0, 1, closed="neither")],
         "validation_column": [_COUNT, str, None],
         "steps": [_POSITIVE, None],
+        "max_rows": [_POSITIVE, None],
         "random_state": ["random_state"],
     }
 
@@ -54,7 +55,7 @@ class _Network(Estimator):
         folds: int = NetworkOptions.folds,
         validation_column: int | str | None = None,
         steps: int | None = None,
-        max_rows: int = NetworkOptions.max_rows,
+        max_rows: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.tanh, self.linear, self.gaussian, self.second_layer = tanh, linear, gaussian, second_layer

@@ -29,6 +29,7 @@ class NetworkOptions:
         rows where ``validation_column`` is above 0, or "none", which judges by the training rows.
     steps : the optimiser's steps between two validations. None is 15 when boosting and 40 otherwise.
     max_rows : the most rows that one component is fitted on, or validated on. Each draws its own.
+        None is 30,000 when boosting and 200,000 otherwise.
     """
 
     tanh: int = 3
@@ -45,7 +46,7 @@ class NetworkOptions:
     folds: int = 5
     validation_column: int | None = None
     steps: int | None = None
-    max_rows: int = 200_000
+    max_rows: int | None = None
 
     def __post_init__(self) -> None:
         nodes, by_column = (self.tanh, self.linear, self.gaussian), self.validation == "column"
@@ -63,13 +64,20 @@ class NetworkOptions:
                 by_column == (self.validation_column is not None),
                 'given if and only if validation is "column"',
             ),
-            "steps": (self.steps is None or self.steps >= 1, "at least 1"),
         }
-        for name in ("components", "tours", "max_rows"):
-            rules[name] = (getattr(self, name) >= 1, "at least 1")
+        for name in ("components", "tours", "steps", "max_rows"):
+            rules[name] = (getattr(self, name) is None or getattr(self, name) >= 1, "at least 1")
         for name, (holds, wanted) in rules.items():
             if not holds:
                 raise ValueError(f"{name} must be {wanted}, got {getattr(self, name)!r}.")
+
+    @property
+    def stage_steps(self) -> int:
+        return self.steps or (15 if self.components > 1 else 40)
+
+    @property
+    def component_rows(self) -> int:
+        return self.max_rows or (30_000 if self.components > 1 else 200_000)
 
     def kinds(self) -> list[Integers]:
         """Return each hidden layer's activations."""

@@ -13,6 +13,7 @@ from onwing.learners.base import Sample
 from onwing.learners.binning import bin_columns
 from onwing.learners.forest import ClassForest, Forest, ForestOptions, fit_class_forest, fit_forest
 from onwing.learners.forest_summary import summarise
+from onwing.learners.splitting import column_gains, fill_histogram, plain_gains
 
 FEW = ForestOptions(trees=20)
 
@@ -165,3 +166,15 @@ def test_bad_input_is_refused():
         fit_forest(replace(sample, weight=np.zeros(50)))
     with pytest.raises(ValueError, match="numbered from 0"):
         fit_class_forest(sample)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_forests_fast_paths_give_the_growers_own_numbers(seed):
+    sample, rng = made_up(seed, 300), np.random.default_rng(seed)
+    rows, columns = np.flatnonzero(rng.random(300) < 0.2), rng.permutation(6)[:4]
+    given = (bin_columns(sample.X).codes, rows, columns, sample.y, rng.uniform(1, 2, 300))
+    plain, ahead = np.empty((2, 66, 4, 2))
+    sums = fill_histogram(*given, plain)
+    assert fill_histogram(*given, ahead, 12) == sums and np.array_equal(plain, ahead)
+    expected = column_gains(plain, *sums, 5.0, 0.0, np.ones(66, bool))
+    assert np.array_equal(plain_gains(plain, *sums, 5.0), expected) and expected.all()

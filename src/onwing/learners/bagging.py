@@ -12,9 +12,10 @@ from numba import njit
 from onwing.learners.base import Floats, Integers
 from onwing.learners.binning import FIRST_BIN, Binned, Codes
 from onwing.learners.growing import LEAF, Grown, partition
-from onwing.learners.splitting import TIE, Cuts, best_threshold, column_gains, fill_histogram
+from onwing.learners.splitting import TIE, Cuts, best_threshold, fill_histogram, plain_gains
 
 LAMBDA = 0.9
+_AHEAD = 12
 
 
 class BagLimits(NamedTuple):
@@ -121,8 +122,8 @@ def _search(
         for target in range(1 if len(targets) == 2 else len(targets)):
             if not _varies(targets[target], rows):
                 continue
-            total, weight = fill_histogram(codes, rows, drawn, gradients[target], hessian, histogram)
-            gains, chosen = column_gains(histogram, total, weight, min_leaf, 0.0, cuts), -1
+            total, weight = fill_histogram(codes, rows, drawn, gradients[target], hessian, histogram, _AHEAD)
+            gains, chosen = plain_gains(histogram, total, weight, min_leaf), -1
             for place in range(len(drawn)):
                 if gains[place] > best * (1 + 1e-9):
                     best, chosen = gains[place], place

@@ -39,15 +39,47 @@ def _add_pair(_: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
     return types.void(array, types.intp, types.float64, types.float64), emit
 
 
+@intrinsic
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for an element of a contiguous array to be brought into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        # To be read, kept in every level of the cache, as data.
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(fetch, [address, word(0), word(3), word(1)])
+
+    return types.void(array, types.intp), emit
+
+
 @njit(cache=True, nogil=True)
 def fill_histogram(
-    codes: Codes, rows: Integers, columns: Integers, gradient: Floats, hessian: Floats, histogram: Floats
+    codes: Codes,
+    rows: Integers,
+    columns: Integers,
+    gradient: Floats,
+    hessian: Floats,
+    histogram: Floats,
+    ahead: int | None = None,
 ) -> tuple[float, float]:
-    """Sum some rows into a histogram of some columns, and return their gradient and hessian in all."""
+    """Sum some rows into a histogram of some columns, and return their gradient and hessian in all.
+
+    In a deep tree a node's rows lie far apart, and it pays to fetch each so many rows ``ahead``.
+    Without it, that branch is not compiled.
+    """
     cells = histogram.ravel()
     cells[:] = 0.0
     count, total, weight = len(columns), 0.0, 0.0
     for index in range(len(rows)):
+        if ahead is not None:
+            later = rows[min(index + ahead, len(rows) - 1)]
+            _prefetch(codes, later * codes.shape[1])  # type: ignore[call-arg]
+            _prefetch(codes, (later + 1) * codes.shape[1] - 1)
+            _prefetch(gradient, later)
+            _prefetch(hessian, later)
         row = np.uint64(rows[index])
         own, g, h = codes[row], gradient[row], hessian[row]
         total += g
@@ -101,6 +133,31 @@ def column_gains(
                 best[column] = score if score > best[column] else best[column]
     for column in range(count):
         unsplit = totals[column] ** 2 / (weights[column] + ridge)
+        best[column] = best[column] - unsplit if best[column] > unsplit * TIE else 0.0
+    return best
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def plain_gains(histogram: Floats, total: float, weight: float, least: float) -> Floats:
+    """``column_gains`` with no outliers, no ridge and every cut, for trees that search thousands of nodes."""
+    count, cells, any_missing = histogram.shape[1], histogram.ravel(), False
+    best, left, left_weight = np.zeros(count), np.empty(count), np.empty(count)
+    for column in range(count):
+        any_missing |= histogram[MISSING, column, HESSIAN] > 1e-9 * weight
+    for missing_left in range(1 + any_missing):
+        for column in range(count):
+            left[column] = missing_left * histogram[MISSING, column, GRADIENT]
+            left_weight[column] = missing_left * histogram[MISSING, column, HESSIAN]
+        for code in range(FIRST_BIN, len(histogram)):
+            first = np.uint64(2 * code * count)
+            for column in range(count):
+                cell = first + np.uint64(2 * column)
+                g, h = left[column] + cells[cell], left_weight[column] + cells[cell + np.uint64(1)]
+                score = _score(g, h, total, weight, least, 0.0)
+                left[column], left_weight[column] = g, h
+                best[column] = score if score > best[column] else best[column]
+    unsplit = total**2 / weight
+    for column in range(count):
         best[column] = best[column] - unsplit if best[column] > unsplit * TIE else 0.0
     return best
 

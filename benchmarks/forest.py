@@ -94,12 +94,13 @@ LEARNERS: dict[str, Callable[[Sample, int, int], Any]] = {
 
 def speed(rows: int, trees: list[int], bins: list[int]) -> None:
     sample, new, runs = made_up(rows, 0), made_up(TEST_ROWS, 1), []
+    # The errors to reach are the libraries' own, so only the forest would overshoot them by whole steps.
+    finer = sorted({round(count * step) for count in trees for step in (1, 1.25, 1.5, 2)})
     print("| Learner | Bins | Trees | Processor time | Held-out RMSE |\n|---|---|---|---|---|")
     for name, fit in LEARNERS.items():
         fit(made_up(500, 0), 1, bins[0])
         for own in bins:
-            # The forest takes one more step, in case it needs more trees for the same error.
-            for count in trees + [2 * trees[-1]] * (name == OURS):
+            for count in finer if name == OURS else trees:
                 started = time.process_time()
                 model = fit(sample, count, own)
                 seconds = time.process_time() - started
@@ -135,7 +136,7 @@ if __name__ == "__main__":
     parser.add_argument("--bins", type=int, nargs="+", default=[64, 128], help="for speed")
     parser.add_argument("--full", action="store_true", help="go on to the paper's 100 trees")
     given = parser.parse_args()
-    sizes = (given.trees or ([4, 8, 16] if given.what == "speed" else [4, 12])) + [100] * given.full
+    sizes = (given.trees or ([8, 16, 32] if given.what == "speed" else [4, 12])) + [100] * given.full
     if given.what == "speed":
         speed(given.rows or 100_000, sizes, given.bins)
     else:

@@ -36,7 +36,10 @@ if __name__ == "__main__":
     results = {}
     for name, fleet in fleets(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), "evaluate"):
         cases = (
-            fleet.table("scores").filter(protocol="by_aircraft").group_by("system", "target").agg(**FIGURES)
+            fleet.table("scores")
+            .filter(pl.col("target") != "remaining_life", protocol="by_aircraft")
+            .group_by("system", "target")
+            .agg(**FIGURES)
         )
         results[name] = cases.drop("system", "target").mean().row(0)
     print(f"| | {' | '.join(results)} |\n|{'---|' * (1 + len(results))}")

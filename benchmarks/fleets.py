@@ -11,20 +11,20 @@ from onwing.stages.graph import STAGES
 from onwing.stages.runner import run_stage
 
 
-def fleets(
-    folder: Path, cmapss: Path, seed: int, until: str, quick: bool = True
-) -> Iterator[tuple[str, Fleet]]:
-    """Yield each fleet, with default settings, run as far as a stage. What ``folder`` has already is kept."""
-    simulated = folder / f"input-{seed}"
-    if not simulated.exists():
-        simulate(simulated, Simulation(seed=seed))
-    sources = {name: cmapss / f"train_{name}.txt" for name in ("FD001", "FD002")} | {
-        f"demo-{seed}": simulated
-    }
-    for name, source in sources.items():
-        init_fleet(source, folder / name)
-        fleet = Fleet.open(folder / name, quick=quick)
-        for stage in list(STAGES)[: list(STAGES).index(until) + 1]:
-            for system in fleet.partitions(stage):
-                run_stage(fleet, stage, system)
-        yield name, fleet
+def brought_up(source: Path, folder: Path, until: str) -> Fleet:
+    """Return a fleet with default settings, run quickly as far as a stage. What is current is kept."""
+    init_fleet(source, folder)
+    fleet = Fleet.open(folder, quick=True)
+    for stage in list(STAGES)[: list(STAGES).index(until) + 1]:
+        for system in fleet.partitions(stage):
+            run_stage(fleet, stage, system)
+    return fleet
+
+
+def fleets(folder: Path, cmapss: Path, seed: int | None, until: str) -> Iterator[tuple[str, Fleet]]:
+    """Without a seed there is no simulated fleet."""
+    for name in ("FD001", "FD002"):
+        yield name, brought_up(cmapss / f"train_{name}.txt", folder / name, until)
+    if seed is not None:
+        simulate(source := folder / f"input-{seed}", Simulation(seed=seed))
+        yield f"demo-{seed}", brought_up(source, folder / f"demo-{seed}", until)

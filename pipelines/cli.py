@@ -61,7 +61,7 @@ def main(traceback: bool) -> None:
 
 
 def _size(name: str, meaning: str, least: int = 1) -> Callable[[Any], Any]:
-    default = getattr(Simulation, name)
+    default = getattr(Simulation, name.replace("-", "_"))
     return click.option(
         f"--{name}", type=click.IntRange(least), default=default, show_default=True, help=meaning
     )
@@ -94,6 +94,8 @@ def demo(folder: Path) -> None:
 @_size("flights", "Flights of each aircraft.")
 @_size("sensors", "How many sensors, each read every minute.")
 @_size("seed", "The same seed gives the same files.", least=0)
+@_size("limit", "Remove every part on schedule at this age, in hours.")
+@_size("early-removals", "Sound parts removed at random, per 1,000 hours.", least=0)
 def simulate(folder: Path, rows: int | None, **sizes: int) -> None:
     """Write a simulated fleet's input files.
 

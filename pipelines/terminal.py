@@ -35,7 +35,7 @@ def showing_progress() -> Iterator[None]:
 
 def summary(fleet: "Fleet", study: bool = False) -> str:
     """Return the parts most likely to fail, and whatever keeps that list from being complete."""
-    from onwing.report.content import chance, gather
+    from onwing.report.content import chance, gather, life_in_words
 
     content = gather(fleet)
     lines = []
@@ -49,7 +49,8 @@ def summary(fleet: "Fleet", study: bool = False) -> str:
             )
             note = "" if part.status == "scored" else f"  ({part.status})"
             name = f"{part.aircraft_id}  {part.name}".ljust(width + 2)
-            lines.append(f"  {name}  {chances} {fleet.settings.usage_unit}{note}")
+            life = life_in_words(part.life, fleet.settings.labels.life_cap)
+            lines.append(f"  {name}  {chances} {fleet.settings.usage_unit}; life left {life}{note}")
     for system in content.systems if study else ():
         scores = system.tables["study"].filter(protocol="by_aircraft", metric="rmse").sort("target", "mean")
         for (target,), own in scores.partition_by("target", as_dict=True).items():

@@ -5,6 +5,8 @@ import polars as pl
 
 from onwing.evaluation.dataset import Dataset
 from onwing.features.catalog import IN_FLIGHT, Feature
+from onwing.labels.counts import TICKS
+from onwing.labels.lives import remaining_lives
 from onwing.tables.schema import TIME
 from onwing.wear.history import History
 
@@ -12,7 +14,7 @@ SYSTEM = "pump"
 HOUR = 3_600_000_000
 
 
-def made_up(sensors, y, flights, age=None, failed=None, conditions=()):
+def made_up(sensors, y, flights, age=None, failed=None, conditions=(), cap=None):
     """Return a data set from each sensor's means, or its (means, variances), and one label for each flight.
 
     Rows are in order of aircraft, each with ``flights`` flights of an hour. By default its one part
@@ -49,7 +51,11 @@ def made_up(sensors, y, flights, age=None, failed=None, conditions=()):
         exposure=pl.Series(20.0 * ~failed),
         status=pl.Series(np.where(failed, "failed", "complete")),
     )
-    return Dataset.of(History.of(SYSTEM, list(columns), features, log), labels, list(conditions))
+    history = log.with_columns(
+        now=pl.col("sequence") * TICKS, failed=pl.Series(1 * failed), removed=False, awaiting=False
+    )
+    lives = remaining_lives(history, cap).with_columns(position=pl.lit(""))
+    return Dataset.of(History.of(SYSTEM, list(columns), features, log), labels, lives, list(conditions), cap)
 
 
 def ageing(seed, aircraft=30, regimes=1, lives=None, sensors=None, shape=None, load=0.0, conditions=()):

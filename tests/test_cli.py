@@ -147,7 +147,9 @@ def test_a_system_name_never_becomes_a_path(new_fleet):
 
 def test_nasas_engines_run_from_init_to_the_report(tmp_path):
     onwing("init", dataset("cmapss/train_FD001.txt"), tmp_path / "fleet")
+    configure(tmp_path / "fleet", training={"folds": 3})
     result = onwing("run", tmp_path / "fleet", "--quick")
+    assert exported(tmp_path / "fleet", "remaining_life")["upper"].max() == 125
     assert "within 50 cycles" in result.stdout
     assert "test-100" in (tmp_path / "fleet/report.html").read_text(encoding="utf-8")
     forecast = exported(tmp_path / "fleet", "forecast")

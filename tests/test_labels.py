@@ -7,7 +7,8 @@ import pytest
 from hand_made import Log, of
 
 from onwing.errors import GateError
-from onwing.labels.counts import count_failures, weight
+from onwing.labels.counts import count_failures, part_history, weight
+from onwing.labels.lives import remaining_lives
 
 CUT, DONE = "cut short", "complete"
 FAILED, AWAITING = (None, 0, 0, "failed"), (None, 0, 0, "awaiting repair")
@@ -158,7 +159,7 @@ def test_random_histories_match_the_definition(tmp_path, unit):
 
 
 def one_aircraft(flights, failed, removed, run_to_failure=False):
-    """Return the arguments of ``count_failures`` for flights of one hour each."""
+    """Return the arguments of ``part_history`` for flights of one hour each."""
     sequence, aircraft = pl.int_range(1, flights + 1, eager=True), {"aircraft_id": pl.lit("A")}
 
     def events(numbers):
@@ -173,7 +174,7 @@ def one_aircraft(flights, failed, removed, run_to_failure=False):
 
 
 def test_a_record_known_to_end_in_its_failure_is_complete():
-    found = count_failures(*one_aircraft(4, [4], [], run_to_failure=True), [2])
+    found = count_failures(part_history(*one_aircraft(4, [4], [], run_to_failure=True)), [2])
     assert found.select("failures", "exposure").rows() == [(0, 2), (1, 2), (1, 2), (None, 0)]
 
 
@@ -185,7 +186,7 @@ def test_a_constant_rate_with_removals_at_a_fixed_age_is_flat_in_age():
         if fails or age == limit:
             (failed if fails else removed).append(flight)
             age = 0
-    found = count_failures(*one_aircraft(len(ages), failed, removed), [horizon])
+    found = count_failures(part_history(*one_aircraft(len(ages), failed, removed)), [horizon])
 
     by_age = found.group_by((pl.Series("age", ages) - 1) // 20).agg(
         weighted=(weight() * pl.col("observed")).sum() / weight().sum(),
@@ -216,3 +217,17 @@ def test_a_removal_without_its_position_fails_its_own_systems_gate(tmp_path):
     with pytest.raises(GateError, match=r"(?s)'pump'.*table removals: .*name a position, or none does"):
         log.run(tmp_path, "labels")
     assert log.run(tmp_path).table("labels")["system"].unique().to_list() == ["fan"]
+
+
+def test_a_life_of_three_cycles_has_two_one_and_none_left():
+    history = part_history(*one_aircraft(3, [3], [], run_to_failure=True))
+    assert remaining_lives(history, None)["remaining"].to_list() == [2, 1, 0]
+    assert remaining_lives(history, 1.5)["remaining"].to_list() == [1.5, 1, 0]
+
+
+def test_a_removal_or_the_end_censors_a_life_unless_it_passed_the_cap():
+    history = part_history(*one_aircraft(9, [6], [4]))
+    lives = remaining_lives(history, None)
+    assert lives["observed"].to_list() == [3, 2, 1, 0, 1, 0, 2, 1, 0]
+    assert lives["remaining"].to_list() == [None] * 4 + [1, 0] + [None] * 3
+    assert remaining_lives(history, 2)["remaining"].to_list() == [2, 2, None, None, 1, 0, 2, None, None]

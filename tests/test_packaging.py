@@ -45,7 +45,7 @@ def test_the_wheel_holds_every_file_and_the_command(tmp_path):
         for folder, package in FOLDERS.items()
         for path in files_in(folder)
     }
-    assert {".py", ".sql", ".jinja", ".css", ".yaml"} <= {Path(name).suffix for name in packed}
+    assert {".py", ".sql", ".jinja", ".css", ".js", ".yaml"} <= {Path(name).suffix for name in packed}
     assert b"onwing = onwing.pipelines.cli:main" in about["entry_points.txt"]
     assert b"Apache License" in about["LICENSE"]
 

@@ -51,7 +51,7 @@ def test_the_default_fleet_is_large_enough_to_learn_from(tmp_path):
 
 def test_wear_shows_in_some_means_and_some_variances_and_nowhere_else():
     system, sensors = SYSTEMS[0], Sensors.draw(12, np.random.default_rng(0))
-    aircraft = Aircraft(1, 600, sensors, seed=0)
+    aircraft = Aircraft(1, sensors, Simulation(flights=600))
     tables = {}
     for name, rows in aircraft.records():
         tables.setdefault(name, rows)

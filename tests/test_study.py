@@ -33,7 +33,10 @@ def studied(tmp_path_factory):
 
 
 def test_every_learner_is_scored_in_every_protocol_on_the_nights_own_folds(studied):
-    errors = studied.table("study", "hydraulics").filter(metric="rmse")
+    errors = studied.table("study", "hydraulics").filter(metric="rmse", target="failures_20")
+    lives = studied.table("study", "hydraulics").filter(metric="rmse", target="remaining_life")
+    assert lives.height == 3 * 13
+    assert {"bootstrap_forest", "boosted_tree", "knn", "boosted_network", "fusion"} < set(lives["learner"])
     for protocol in ("by_aircraft", "forward", "random_rows"):
         assert set(errors.filter(protocol=protocol)["learner"]) == THE_PAPERS | {
             "ingpret_boost",
@@ -75,6 +78,9 @@ def test_the_report_has_the_papers_tables_and_figure(studied, page):
     rmse = studied.table("study", "hydraulics").filter(learner="m5p", metric="rmse", protocol="by_aircraft")
     assert f"{rmse['mean'].item():.3f} ± {rmse['error'].item():.3f}" in section.inner_text()
     assert "Forward in time" in section.locator("table.protocols").inner_text()
+    assert section.locator("table.life-study tbody tr").count() == 13
+    life = studied.table("study", "hydraulics").filter(learner="knn", metric="rmse", protocol="by_aircraft")
+    assert f"{life['mean'].item():.2f}" in section.locator("table.life-study tr", has_text="kNN").inner_text()
     assert section.locator("img").evaluate("image => image.naturalWidth") > 0
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
@@ -129,7 +135,7 @@ def test_scores_and_tests_by_hand():
     sums = {"mean": ([8, 16], 1), "ingpret": ([2, 4], 4), "m5p": ([4.5, 16], 2), "svm": ([2, 1], None)}
     rows = [
         {
-            "horizon": 20,
+            "target": "failures_20",
             "protocol": "by_aircraft",
             "repeat": 1,
             "fold": fold,

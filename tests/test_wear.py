@@ -174,3 +174,11 @@ def test_a_flight_in_no_known_regime_is_doubted_and_does_not_make_a_worn_part_lo
     assert inputs.values["health index over last 3 flights"][worn].min() > 0.6
     assert inputs.values[LIFE_LEFT][worn].max() < 5
     assert doubts(inputs, ["hot"]).is_not_null().arg_true().to_list() == worn.tolist()
+
+
+def test_a_flight_in_conditions_far_outside_training_counts_as_unread():
+    data = ageing(0, load=30, conditions=["load"])
+    conditions, history = fitted(data).signals.conditions, data.history
+    X = history.X.copy(order="F")
+    X[[5, 6], [feature.feature for feature in history.features].index("load mean in flight")] = 1.2, 2
+    assert np.flatnonzero(conditions.unplaced(dataclasses.replace(history, X=X))).tolist() == [6]

@@ -163,6 +163,7 @@ class Features(Section):
 
 class Labels(Section):
     horizons: tuple[Horizon, ...] = Field(default=(20, 50), min_length=1)
+    life_cap: StrictFloat | None = Field(default=None, gt=0, le=1e6)
 
     @field_validator("horizons")
     @classmethod

@@ -6,12 +6,19 @@ import numpy as np
 from pydantic import GetPydanticSchema
 from pydantic_core import core_schema
 
+
+def _read(stored: object) -> np.ndarray:
+    if not isinstance(stored, dict):
+        raise ValueError(f"{stored!r} is not a stored array")
+    return np.array(stored["values"], np.float64).reshape(stored["shape"])
+
+
 # An array of floats that pydantic stores as nested lists, with its shape, which an empty list would lose.
 Array = Annotated[
     np.ndarray,
     GetPydanticSchema(
         lambda *_: core_schema.no_info_plain_validator_function(
-            lambda stored: np.array(stored["values"], np.float64).reshape(stored["shape"]),
+            _read,
             serialization=core_schema.plain_serializer_function_ser_schema(
                 lambda array: {"shape": list(array.shape), "values": array.ravel().tolist()}
             ),

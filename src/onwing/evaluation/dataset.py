@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from onwing.labels.counts import FAILED, weight
+from onwing.labels.counts import weight
 from onwing.learners.base import Floats, Integers
 from onwing.wear.history import History
 from onwing.wear.model import Outcomes
@@ -34,9 +34,17 @@ class Dataset:
     remaining: Floats
     failed: NDArray[np.bool_]
     conditions: list[str] = field(default_factory=list)
+    life_cap: float = np.inf
 
     @classmethod
-    def of(cls, history: History, labels: pl.DataFrame, conditions: list[str]) -> Self:
+    def of(
+        cls,
+        history: History,
+        labels: pl.DataFrame,
+        lives: pl.DataFrame,
+        conditions: list[str],
+        life_cap: float | None,
+    ) -> Self:
         keys = ["flight_id", "position"]
         by_horizon = {
             horizon: history.instances.select(keys)
@@ -45,29 +53,36 @@ class Dataset:
             for horizon in labels["horizon"].unique().sort()
         }
         places = np.flatnonzero(np.all([rows["weight"] > 0 for rows in by_horizon.values()], axis=0))
-        status = next(iter(by_horizon.values()))["status"]
-        usage = pl.col("usage")
-        ends = history.instances.select("usage", status=status, life=history.life).select(
-            remaining=pl.coalesce(failure := usage.filter(status=FAILED).first(), usage.last()).over("life")
-            - usage,
-            failed=failure.is_not_null().over("life"),
-        )
-        # Until a late record is filed, the flights after a failure seem to be the failed part's.
-        remaining = ends["remaining"].to_numpy()[places]
+        lives = history.instances.select(keys).join(lives, on=keys, maintain_order="left", validate="1:1")[
+            places
+        ]
         return cls(
             history,
             places,
             {horizon: np.array(rows["observed"], np.float64)[places] for horizon, rows in by_horizon.items()},
             {horizon: np.array(rows["weight"], np.float64)[places] for horizon, rows in by_horizon.items()},
             np.array(history.instances["aircraft_id"].gather(places).rank("dense"), np.int64),
-            np.where(remaining >= 0, remaining, np.nan),
-            ends["failed"].to_numpy()[places],
+            np.array(lives["observed"]),
+            np.array(lives["failed"]),
             conditions,
+            life_cap or np.inf,
         )
 
     @property
     def instances(self) -> pl.DataFrame:
         return self.history.instances[self.places]
 
+    @property
+    def last_seen(self) -> Integers:
+        """The place in the history of the flight at which each row's ``remaining`` ends."""
+        usage = self.history.instances["usage"].to_numpy()
+        # One rising clock across all aircraft, with a gap between each and the next.
+        clock = usage + (usage.max() + 1) * np.cumsum(self.history.instances["sequence"].to_numpy() == 1)
+        ends = clock[self.places] + self.remaining
+        return np.searchsorted(clock, ends - 1e-6).clip(self.places, len(clock) - 1)
+
     def outcomes(self, rows: Integers) -> Outcomes:
+        """Until a late record is filed, a new part's flights seem to be the old one's. They are left out."""
+        life = self.history.life
+        rows = rows[life[self.last_seen[rows]] == life[self.places[rows]]]
         return Outcomes(self.places[rows], self.groups[rows], self.remaining[rows], self.failed[rows])

@@ -85,11 +85,13 @@ class Fold:
         kept = screen(self._binned, y, weight, halves, units, self.settings.max_inputs)
         return [self._unfitted[column].feature for index in kept for column in units[index]]
 
+    def chosen(self, horizon: int) -> list[str]:
+        """Return the part's age, the features of wear that a rule could name, and the screened ones."""
+        wear = list(self.inputs.features.values())[len(self.data.history.features) :]
+        return [AGE, *(f.feature for f in wear if f.kind != "pattern"), *self.screened(horizon)]
+
     def task(self, horizon: int, names: list[str] | None = None) -> Task:
-        """By default the inputs are the part's age, the features of wear, and the screened ones."""
-        if names is None:
-            wear = list(self.inputs.features)[len(self.data.history.features) :]
-            names = [AGE, *wear, *self.screened(horizon)]
+        names = self.chosen(horizon) if names is None else names
         data, rows = self.data, self.rows
         labels = (data.y[horizon][rows], data.weight[horizon][rows], data.groups[rows])
         return Task(Sample(self.take(rows, names), *labels), [self.inputs.features[name] for name in names])

@@ -61,26 +61,29 @@ def hold_out(data: Dataset, folds: Integers, settings: Training) -> dict[Key, He
     return held_out
 
 
-def calibrate_apart(
-    data: Dataset, folds: Integers, held_out: dict[Key, HeldOut], settings: Training
-) -> dict[Key, Estimate]:
-    """Give each fold intervals and probabilities from a calibration that never saw its aircraft.
+def apart(folds: Integers) -> list[np.ndarray]:
+    """Return blocks of rows. Fold k is calibrated on the rest of block ``k % n``, as predicted without it.
 
     The other folds' held-out predictions will not do, since their models trained on this fold.
-    Instead the folds are put in two halves. A fold is calibrated on the rest of its half, as
-    predicted from the other half. That costs two more fits, where nesting would cost ninety.
+    Two halves cost two more fits, where nesting would cost ninety.
     """
     count = folds.max() + 1
     if count >= 4:
-        blocks = [folds % 2 == 0, folds % 2 == 1]
-    else:
-        blocks = [(folds == fold) | (folds == (fold + 1) % count) for fold in range(count)]
+        return [folds % 2 == 0, folds % 2 == 1]
+    return [(folds == fold) | (folds == (fold + 1) % count) for fold in range(count)]
+
+
+def calibrate_apart(
+    data: Dataset, folds: Integers, held_out: dict[Key, HeldOut], settings: Training
+) -> dict[Key, Estimate]:
+    """Give each fold intervals and probabilities from a calibration that never saw its aircraft."""
+    count, blocks = folds.max() + 1, apart(folds)
 
     def predict(block: np.ndarray) -> dict[Key, Floats]:
         fold, everything = Fold(data, np.flatnonzero(~block), settings), np.arange(len(folds))
         return {key: fitted.predict(fold, everything) for key, fitted in fit_learners(fold).items()}
 
-    apart = list(thread_map(predict, blocks))
+    found = list(thread_map(predict, blocks))
 
     estimates = {}
     for key, own in held_out.items():
@@ -88,7 +91,7 @@ def calibrate_apart(
         estimate = Estimate(np.empty_like(y), np.empty_like(folds), np.empty_like(folds), np.empty_like(y))
         for fold in range(count):
             rows = np.flatnonzero(blocks[fold % len(blocks)] & (folds != fold))
-            predicted = apart[fold % len(blocks)][key][rows]
+            predicted = found[fold % len(blocks)][key][rows]
             calibration = Calibration.fit(predicted, y[rows], weight[rows], settings.confidence)
             for whole, part in zip(estimate, calibration.estimate(own.predicted[folds == fold]), strict=True):
                 whole[folds == fold] = part

@@ -1,6 +1,6 @@
 """Scores of every learner: by repeated cross-validation, and on a benchmark's test aircraft."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -82,8 +82,11 @@ def score_test_set(inputs: Inputs, lives: pl.DataFrame, trained: list[Trained]) 
         yield own.horizon, "test_set", own.learner, measured
 
 
-def summarise(scores: list[Scores], trained: list[Trained]) -> pl.DataFrame:
-    """Return each metric's mean and spread over the repeats, with the champion's under that name too."""
+def summarise(scores: list[Scores], trained: list[Trained], others: Sequence[tuple] = ()) -> pl.DataFrame:
+    """Return each metric's mean and spread over the repeats, with the champion's under that name too.
+
+    ``others`` holds another target's rows, each with one metric of one repeat.
+    """
     rows = [
         (f"failures_{horizon}", protocol, name, metric, float(value))
         for horizon, protocol, learner, measured in scores
@@ -91,7 +94,7 @@ def summarise(scores: list[Scores], trained: list[Trained]) -> pl.DataFrame:
         for metric, value in measured.items()
     ]
     keys = ["target", "protocol", "learner", "metric"]
-    frame = pl.DataFrame(rows, schema=[*keys, "value"], orient="row")
+    frame = pl.DataFrame([*rows, *others], schema=[*keys, "value"], orient="row")
     return frame.group_by(keys, maintain_order=True).agg(
         mean=pl.col("value").mean(), std=pl.col("value").std()
     )

@@ -3,7 +3,7 @@
 import collections
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,11 +18,11 @@ from onwing.learners.base import Floats, Model
 from onwing.settings import Training
 from onwing.wear.model import Wear
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 MIN_FAILURES = 5
 MIN_AIRCRAFT = 3
 
-_WEAR: TypeAdapter[Wear | None] = TypeAdapter(Wear | None)
+WEAR: TypeAdapter[Wear | None] = TypeAdapter(Wear | None)
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,23 @@ class Trained:
 
     def to_json(self) -> str:
         parts = {"model": self.model.to_json(), "calibration": asdict(self.calibration)}
-        parts["wear"] = _WEAR.dump_python(self.wear)
+        parts["wear"] = WEAR.dump_python(self.wear)
         return json.dumps({"format": MODEL_FORMAT} | vars(self) | parts, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        stored = json.loads(text)
-        if stored.pop("format") > MODEL_FORMAT:
-            raise StoreError("This model was stored by a later release of onwing; upgrade to read it.")
+        stored = open_model(text)
         stored["model"] = LEARNERS[stored["learner"]].load(stored["model"])
         stored["calibration"] = Calibration(**stored["calibration"])
-        stored["wear"] = _WEAR.validate_python(stored.get("wear"))
         return cls(**stored)
+
+
+def open_model(text: str) -> dict[str, Any]:
+    """Return a stored model's fields, with its wear read back."""
+    stored = json.loads(text)
+    if stored.pop("format") > MODEL_FORMAT:
+        raise StoreError("This model was stored by a later release of onwing; upgrade to read it.")
+    return stored | {"wear": WEAR.validate_python(stored.get("wear"))}
 
 
 def why_not_scored(failures: dict[str, int], data: Dataset) -> str | None:

@@ -18,20 +18,16 @@ def renewals(failures: pl.DataFrame, removals: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([failures.select(*keys, failed=True), removals.select(*keys, failed=False)])
 
 
-def count_failures(
-    flights: pl.DataFrame,
-    aircraft: pl.DataFrame,
-    failures: pl.DataFrame,
-    removals: pl.DataFrame,
-    horizons: Sequence[int],
+def part_history(
+    flights: pl.DataFrame, aircraft: pl.DataFrame, failures: pl.DataFrame, removals: pl.DataFrame
 ) -> pl.DataFrame:
-    """Label every flight at each horizon, given the failures and removals of one position of one system."""
+    """Return every flight with what befell one position of one system, given its failures and removals."""
     failed = failures.group_by(_FLIGHT).agg(
         failed=pl.len().cast(pl.Int64), repaired=pl.col("repair_sequence").max()
     )
     removed = removals.filter(~pl.col("is_repair")).select(*_FLIGHT, removed=True).unique()
     now = pl.col("now")
-    history = (
+    return (
         flights.join(failed, on=_FLIGHT, how="left")
         .join(removed, on=_FLIGHT, how="left")
         .join(aircraft.select("aircraft_id", "run_to_failure"), on="aircraft_id", validate="m:1")
@@ -57,6 +53,10 @@ def count_failures(
         # A flight of no length just after a removal has the same usage, and belongs to the next part.
         .with_columns(by_removal=pl.when("removed").then("so_far").backward_fill().over("aircraft_id"))
     )
+
+
+def count_failures(history: pl.DataFrame, horizons: Sequence[int]) -> pl.DataFrame:
+    """Label every flight of a :func:`part_history` at each horizon."""
     return pl.concat(_at_horizon(history, horizon) for horizon in horizons)
 
 

@@ -19,9 +19,11 @@ class ErrorBands:
     quantiles: Floats
 
     @classmethod
-    def fit(cls, predicted: Floats, y: Floats, weight: Floats) -> Self:
-        """Fit to predictions for rows that the model was not trained on."""
-        bands = int(np.clip(len(y) // BAND_ROWS, 1, MAX_BANDS))
+    def fit(
+        cls, predicted: Floats, y: Floats, weight: Floats, most: int = MAX_BANDS, copies: int = 1
+    ) -> Self:
+        """Fit to predictions for rows that the model was not trained on, each given so many times."""
+        bands = int(np.clip(len(y) // copies // BAND_ROWS, 1, most))
         edges = np.unique(np.quantile(predicted, np.arange(1, bands) / bands, method="lower"))
         edges = edges[edges < predicted.max()]
         band, errors = np.searchsorted(edges, predicted), y - predicted
@@ -31,8 +33,12 @@ class ErrorBands:
         ]
         return cls(edges, np.array(quantiles))
 
-    def interval(self, predicted: Floats, confidence: float) -> Floats:
-        """Return intervals of shape (n_rows, 2). Each holds its prediction."""
+    def offsets(self, confidence: float) -> Floats:
+        """Return each band's distance from a prediction to its interval's ends, which always hold it."""
         tail = int((1 - confidence) / 2 * (len(_LEVELS) - 1) + 1e-9)
-        below, above = self.quantiles[:, [tail, -1 - tail]][np.searchsorted(self.edges, predicted)].T
-        return predicted[:, None] + (confidence > 0) * np.column_stack([below.clip(max=0), above.clip(min=0)])
+        below, above = self.quantiles[:, [tail, -1 - tail]].T
+        return (confidence > 0) * np.column_stack([below.clip(max=0), above.clip(min=0)])
+
+    def interval(self, predicted: Floats, confidence: float) -> Floats:
+        """Return intervals of shape (n_rows, 2)."""
+        return predicted[:, None] + self.offsets(confidence)[np.searchsorted(self.edges, predicted)]

@@ -77,6 +77,6 @@ def _fingerprints(X: Floats, row_step: int, column_step: int, y: Floats) -> Inte
         total = found[row]
         for column in range(len(X) // len(y)):
             value = bits[np.uint64(row * row_step + column * column_step)]
-            total += (value ^ (value >> 31)) * (0x1E3779B97F4A7C15 + 0x0123456789ABCDE * column)
+            total = (total + (value ^ (value >> 31))) * 0x1E3779B97F4A7C15
         found[row] = total
     return found

@@ -21,7 +21,10 @@ Row = dict[str, Any]
 
 @dataclass
 class Part:
-    """One line of the forecasts. ``estimates`` is by horizon, and empty if the part was not scored."""
+    """One line of the forecasts. ``estimates`` is by horizon, and empty if the part was not scored.
+
+    ``life`` is its row of ``remaining_life``, and None if it was not scored or is out of date.
+    """
 
     aircraft_id: str
     system: str
@@ -30,6 +33,7 @@ class Part:
     reason: str | None
     flown: Row | None
     estimates: dict[int, Row] = field(default_factory=dict)
+    life: Row | None = None
 
     @property
     def name(self) -> str:
@@ -74,6 +78,19 @@ def chance(probability: float) -> str:
     return "<1%" if probability < 0.01 else ">99%" if probability > 0.99 else f"{probability:.0%}"
 
 
+def life_left(usage: float, cap: float | None) -> str:
+    """Write a remaining life. The models do not count beyond the cap."""
+    return f"{usage:,.0f}" + " or more" * (cap is not None and round(usage) >= round(cap))
+
+
+def life_interval(life: Row, cap: float | None) -> str:
+    return " to ".join(dict.fromkeys(life_left(life[end], cap) for end in ("lower", "upper")))
+
+
+def life_in_words(life: Row | None, cap: float | None) -> str:
+    return f"{life_left(life['remaining'], cap)}, interval {life_interval(life, cap)}" if life else "unknown"
+
+
 def gather(fleet: Fleet) -> Content:
     names = ("flights", "aircraft", "sensors", "failures", "reading_counts", "sources", "rejects")
     tables, _ = _published(fleet, Freshness(fleet), names)
@@ -107,7 +124,10 @@ def _published(
 def _system(fleet: Fleet, name: str) -> System:
     freshness = Freshness(fleet, name)
     names = ("models", "rules", "branches", "health_index", "scores", "reliability", "forecast")
-    tables, facts = _published(fleet, freshness, (*names, "study", "comparisons", "resolutions"), name)
+    lives = ("life_models", "life_checks", "remaining_life", "life_so_far")
+    tables, facts = _published(
+        fleet, freshness, (*names, *lives, "study", "comparisons", "resolutions"), name
+    )
     return System(name, freshness.problem("forecast"), facts, tables, not freshness.problem("study"))
 
 
@@ -127,6 +147,9 @@ def _parts(system: System, last_flights: dict[str, Row]) -> list[Part]:
             part.estimates[row["horizon"]] = row | {
                 "rule": None if system.problem else rules[row["horizon"], row["rule_id"]]
             }
+    if not system.problem:
+        for row in system.tables["remaining_life"].drop_nulls("remaining").iter_rows(named=True):
+            parts[row["aircraft_id"], row["position"]].life = row
     return list(parts.values())
 
 

@@ -9,9 +9,11 @@ import polars as pl
 
 import onwing
 from onwing.fleet import Fleet
+from onwing.life.scoring import NEAR
 from onwing.report import plots
-from onwing.report.content import Content, Row, System, chance
-from onwing.report.study import by_protocol, studied
+from onwing.report.content import Content, Row, System, chance, life_interval, life_left
+from onwing.report.life import life_of
+from onwing.report.study import by_protocol, studied, studied_life
 
 # A nightly report that is older than this has missed a night.
 OLD_AFTER_HOURS = 30
@@ -44,7 +46,12 @@ def render(fleet: Fleet, content: Content, now: datetime) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    cap = fleet.settings.labels.life_cap
     environment.filters |= {
+        "life_left": lambda usage: life_left(usage, cap),
+        "life_interval": lambda life: life_interval(life, cap),
+        "figure": lambda number, digits: f"{number:,.{digits}f}" if abs(number) < 1e9 else f"{number:.1e}",
         "chance": chance,
         "count": lambda number: f"{number:,.0f}",
         "when": lambda time: f"{time:%Y-%m-%d %H:%M} UTC",
@@ -60,6 +67,10 @@ def render(fleet: Fleet, content: Content, now: datetime) -> str:
         ),
         results={system.name: _horizons(system) for system in content.systems},
         studies={system.name: studied(system) for system in content.systems},
+        lives={system.name: life_of(system, content.parts, cap) for system in content.systems},
+        life_studies={system.name: studied_life(system) for system in content.systems},
+        cap=cap,
+        near=NEAR * min(fleet.settings.labels.horizons),
         numbers={system.name: number for number, system in enumerate(content.systems, start=1)},
         learners=plots.LEARNER_NAMES,
         invalid=content.tables["sensors"]

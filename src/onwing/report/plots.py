@@ -25,6 +25,14 @@ LEARNER_NAMES = {
     "random_forest": "Random forest",
     "mlp": "MLP",
     "svm": "RBF SVM",
+    "network": "Network",
+    "ensemble": "Network with boosted INGPRET",
+    "bootstrap_forest": "Bootstrap forest",
+    "boosted_tree": "Boosted tree",
+    "knn": "kNN",
+    "boosted_network": "Boosted network",
+    "fusion": "Fusion",
+    "stacking": "Stacking",
     "best_possible": "Best possible",
 }
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from onwing.life.scoring import TARGET
 from onwing.report import plots
 from onwing.report.content import Row, System
 from onwing.study import BASELINES
@@ -37,6 +38,10 @@ def by_protocol(scores: pl.DataFrame) -> dict[str, dict[str, dict[str, Row]]]:
 
 def studied(system: System) -> list[Studied]:
     return [_at(system, own["horizon"]) for own in system.facts.get("study", {}).get("sets", ())]
+
+
+def studied_life(system: System) -> dict[str, dict[str, dict[str, Row]]]:
+    return by_protocol(system.tables["study"].filter(target=TARGET))
 
 
 def _at(system: System, horizon: int) -> Studied:

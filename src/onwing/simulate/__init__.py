@@ -8,9 +8,14 @@ SIMULATION_FILE = "simulation.json"
 
 @dataclass(frozen=True)
 class Simulation:
-    """``flights`` is per aircraft."""
+    """``flights`` is per aircraft. ``limit`` is the age in hours at which every part is removed.
+
+    ``early_removals`` is how many sound parts also come off at random, per 1,000 hours.
+    """
 
     aircraft: int = 30
     flights: int = 140
     sensors: int = 100
     seed: int = 0
+    limit: int | None = None
+    early_removals: int = 0

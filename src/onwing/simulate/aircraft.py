@@ -1,11 +1,13 @@
 """One simulated aircraft: its flights, its records and its readings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
+from onwing.simulate import Simulation
 from onwing.simulate.design import NUISANCE_CODES, SYSTEMS, Sensors
 from onwing.simulate.parts import HORIZONS, live
 from onwing.tables.schema import TIME
@@ -25,7 +27,8 @@ def _times(minutes: np.ndarray) -> pl.Series:
 
 
 class Aircraft:
-    def __init__(self, number: int, flights: int, sensors: Sensors, seed: int) -> None:
+    def __init__(self, number: int, sensors: Sensors, simulation: Simulation) -> None:
+        flights, seed = simulation.flights, simulation.seed
         self.id = f"OW-{number:03d}"
         self._sensors = sensors
         self._rng = rng = np.random.default_rng([seed, number])
@@ -39,7 +42,13 @@ class Aircraft:
         self._end = np.cumsum(parked + self._minutes)
         self._start = self._end - self._minutes
         self._flight_ids = [f"{self.id}-{flight:04d}" for flight in range(1, flights + 1)]
-        self._histories = [(system, live(system, minutes, flights, rng)) for system in SYSTEMS]
+        systems = [
+            replace(
+                system, limit=simulation.limit or system.limit, early_rate=simulation.early_removals / 1000
+            )
+            for system in SYSTEMS
+        ]
+        self._histories = [(system, live(system, minutes, flights, rng)) for system in systems]
 
     def records(self) -> Iterator[tuple[str, pl.DataFrame]]:
         """Yield this aircraft's rows of every table but the readings."""
@@ -67,7 +76,13 @@ class Aircraft:
             for horizon, expected in history.truth.items():
                 yield (
                     "truth",
-                    rows(system=system.name, flight_id=self._flight_ids, horizon=horizon, expected=expected),
+                    rows(
+                        system=system.name,
+                        flight_id=self._flight_ids,
+                        horizon=horizon,
+                        expected=expected,
+                        remaining=history.remaining,
+                    ),
                 )
         for code, rate in rates.items():
             if len(raised := np.repeat(np.arange(len(rate)), rng.poisson(rate))):

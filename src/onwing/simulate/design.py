@@ -19,6 +19,7 @@ class System:
     limit : the age at which a part is removed on schedule.
     drifts : the sensors whose mean moves with wear, and by how many standard deviations at ``life``.
     roughens : the sensors whose noise grows with wear, and by what share at ``life``.
+    early_rate : removals of sound parts at random, per flight hour.
     """
 
     name: str
@@ -28,6 +29,7 @@ class System:
     code: str
     drifts: dict[str, float]
     roughens: dict[str, float]
+    early_rate: float = 0.0
 
 
 SHAPE = 14

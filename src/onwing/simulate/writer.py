@@ -43,7 +43,7 @@ def simulate(folder: Path, simulation: Simulation) -> None:
     schema = TABLES["input_truth"].empty().to_arrow().schema
     with pyarrow.parquet.ParquetWriter(folder / "truth.parquet", schema) as truth:
         for number in counting(range(1, simulation.aircraft + 1), "aircraft"):
-            aircraft = Aircraft(number, simulation.flights, sensors, simulation.seed)
+            aircraft = Aircraft(number, sensors, simulation)
             tables = collections.defaultdict(list)
             for table, rows in aircraft.records():
                 tables[table].append(rows)

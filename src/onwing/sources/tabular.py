@@ -30,9 +30,10 @@ OPTIONAL = {
     "failures": ("position", "serial", "recorded_at"),
     "removals": ("reason", "position", "serial", "recorded_at"),
     "messages": ("recorded_at",),
+    "truth": ("remaining",),
 }
 _TIMES = ("start", "end", "time", "recorded_at")
-_NUMBERS = ("horizon", "expected")
+_NUMBERS = ("horizon", "expected", "remaining")
 _SPREADSHEET_ERROR = r"^#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|#{2,})$"
 
 

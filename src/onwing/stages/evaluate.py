@@ -6,7 +6,9 @@ from onwing.checks.expectations import Expectation
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import cross_validate, score_test_set, summarise
 from onwing.fleet import Fleet
-from onwing.stages.instances import load_dataset, load_history, load_models
+from onwing.life import scoring as life
+from onwing.life.training import life_champion
+from onwing.stages.instances import load_dataset, load_history, load_life_models, load_models
 from onwing.stages.work import Work
 
 
@@ -22,10 +24,19 @@ def build(work: Work) -> None:
     data, system = load_dataset(work), pl.lit(work.system)
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
     truth = work.read("input_truth").filter(system=work.system)
-    scores, reliability = cross_validate(data, trained, truth, work.settings.training, repeats)
+    settings, life_models = work.settings.training, load_life_models(work)
+    scores, reliability = cross_validate(data, trained, truth, settings, repeats)
+    life_scores, checks = life.cross_validate(
+        data, life_champion(life_models).learner, truth, settings, repeats
+    )
     if (lives := work.read("input_test_life")).height:
-        scores += score_test_set(Inputs(load_history(work, held_out=True), trained[0].wear), lives, trained)
-    work.add("scores", summarise(scores, trained).with_columns(system=system))
+        inputs = Inputs(load_history(work, held_out=True), trained[0].wear)
+        scores += score_test_set(inputs, lives, trained)
+        near = life.NEAR * min(data.y)
+        life_scores += life.score_test_set(inputs, lives, life_models, near, settings.confidence)
+    summary = summarise(scores, trained, life.named(life_scores, life_models))
+    work.add("scores", summary.with_columns(system=system))
+    work.add("life_checks", checks.with_columns(system=system))
     work.add("reliability", reliability.with_columns(system=system))
     work.output_facts |= {
         "repeats": repeats,
@@ -34,9 +45,9 @@ def build(work: Work) -> None:
     work.expectations.append(
         Expectation(
             "scores",
-            "the champion has an RMSE at each horizon",
+            "the champion has an RMSE for each target",
             "count(*) FILTER (WHERE learner = 'champion' AND metric = 'rmse' AND protocol = 'by_aircraft')",
-            len(data.y),
-            len(data.y),
+            len(data.y) + 1,
+            len(data.y) + 1,
         )
     )

@@ -1,15 +1,19 @@
-"""Forecast: each part in service, at each horizon."""
+"""Forecast: each part in service, at each horizon, and its remaining life."""
 
 import polars as pl
 
 from onwing.advice.forecast import forecast, parts_in_service, unscored
+from onwing.advice.remaining import lives_so_far, remaining_life
 from onwing.advice.rules import rule_inputs
+from onwing.advice.status import NOT_SCORED
 from onwing.checks.expectations import row_count
 from onwing.evaluation.inputs import Inputs
 from onwing.labels.counts import renewals
-from onwing.stages.instances import load_history, load_models
+from onwing.stages.instances import load_history, load_life_models, load_models
 from onwing.stages.work import Work
 from onwing.tables import TABLES
+
+_PART = ["aircraft_id", "position"]
 
 
 def build(work: Work) -> None:
@@ -31,6 +35,18 @@ def build(work: Work) -> None:
     rows = pl.concat([TABLES["forecast"].empty(), *frames], how="diagonal_relaxed")
     work.add(
         "forecast", rows.with_columns(system=pl.lit(work.system)).sort("aircraft_id", "position", "horizon")
+    )
+
+    statuses = rows.filter(horizon=horizons[0]).select(*_PART, "as_of", "status", "reason")
+    lives = [TABLES["remaining_life"].empty(), statuses.filter(status=NOT_SCORED)]
+    if trained and flown.height:
+        known, models = statuses.join(flown.select(*_PART, "flight_id"), on=_PART), load_life_models(work)
+        lives.append(remaining_life(known, inputs, models))
+        work.add("life_so_far", lives_so_far(known, inputs, models).with_columns(system=pl.lit(work.system)))
+    estimates = pl.concat(lives, how="diagonal_relaxed").with_columns(system=pl.lit(work.system))
+    work.add("remaining_life", estimates.sort(_PART))
+    work.expectations.append(
+        row_count("remaining_life", "it has one row for each part in service", parts.height)
     )
     work.expectations.append(
         row_count(

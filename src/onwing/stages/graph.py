@@ -25,9 +25,9 @@ _INSTANCES = {
     "extract": ("input_sensors",),
     "star": ("aircraft", "flights"),
     "features": _FEATURES,
-    "labels": ("labels",),
+    "labels": ("labels", "life_labels"),
 }
-_FITTING = ("training", "sensors.conditions")
+_FITTING = ("training", "labels.life_cap", "sensors.conditions")
 
 STAGES = {
     "extract": Stage({}, ("source", "sensors.sentinels", "sensors.required", "sensors.ignore")),
@@ -45,7 +45,11 @@ STAGES = {
     ),
     "train": Stage(_INSTANCES, (*_FITTING, "usage_unit", "sensors.units"), per_system=True),
     "evaluate": Stage(
-        {**_INSTANCES, "extract": ("input_sensors", "input_truth", "input_test_life"), "train": ("models",)},
+        {
+            **_INSTANCES,
+            "extract": ("input_sensors", "input_truth", "input_test_life"),
+            "train": ("models", "life_models"),
+        },
         (*_FITTING, "evaluation"),
         per_system=True,
     ),
@@ -53,7 +57,7 @@ STAGES = {
         {
             "star": ("flights", "aircraft", "systems", "failures", "removals"),
             "features": _FEATURES,
-            "train": ("models", "rules"),
+            "train": ("models", "life_models", "rules"),
             "evaluate": (),
         },
         ("labels",),

@@ -9,6 +9,7 @@ from onwing.errors import SettingsError
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.training import Trained
 from onwing.features.catalog import from_table
+from onwing.life.training import TrainedLife
 from onwing.sources.names import sensor_key
 from onwing.stages.work import Work
 from onwing.wear.history import History
@@ -23,7 +24,8 @@ def load_history(work: Work, held_out: bool | None = None) -> History:
 
 def load_dataset(work: Work) -> Dataset:
     conditions = _sensors(work, "conditions", work.settings.sensors.conditions)
-    return Dataset.of(load_history(work, held_out=False), work.read("labels"), conditions)
+    history, cap = load_history(work, held_out=False), work.settings.labels.life_cap
+    return Dataset.of(history, work.read("labels"), work.read("life_labels"), conditions, cap)
 
 
 def load_units(work: Work) -> dict[str, str]:
@@ -33,6 +35,10 @@ def load_units(work: Work) -> dict[str, str]:
 
 def load_models(work: Work) -> list[Trained]:
     return [Trained.from_json(text) for text in work.read("models")["model"]]
+
+
+def load_life_models(work: Work) -> list[TrainedLife]:
+    return [TrainedLife.from_json(text) for text in work.read("life_models")["model"]]
 
 
 def _sensors(work: Work, key: str, names: Iterable[str]) -> list[str]:

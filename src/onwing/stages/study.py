@@ -6,6 +6,7 @@ import polars as pl
 
 from onwing.checks.expectations import Expectation
 from onwing.evaluation.fitting import LEARNERS
+from onwing.life.fitting import LIFE_LEARNERS
 from onwing.parallel import thread_map
 from onwing.progress import counting
 from onwing.stages.evaluate import variants
@@ -14,7 +15,7 @@ from onwing.stages.work import Work
 from onwing.study import tables
 from onwing.study.peers import PEERS, SUBSAMPLES
 from onwing.study.protocols import BY_AIRCRAFT, splits
-from onwing.study.trials import resume_split
+from onwing.study.trials import SECOND_PAPER, resume_split
 
 __all__ = ["build", "variants"]
 
@@ -35,7 +36,7 @@ def build(work: Work) -> None:
     rows = [trial for _, trials in zip(counting(planned, "fold"), results, strict=True) for trial in trials]
     trials = tables.with_baseline(pl.DataFrame(rows, infer_schema_length=None))
 
-    names = {"system": pl.lit(work.system), "target": pl.format("failures_{}", "horizon")}
+    names = {"system": pl.lit(work.system)}
     scores = tables.scores(trials).with_columns(**names)
     work.add("study", scores.filter(resolution=""))
     work.add("comparisons", tables.comparisons(trials).with_columns(**names))
@@ -55,16 +56,17 @@ def build(work: Work) -> None:
                 "followed": int((y > 0).sum()),
                 "aircraft": int(data.groups.max()),
                 "features": len(data.history.features),
-                "inputs": round(float(own.filter(horizon=horizon)["inputs"].to_numpy().mean())),
+                "inputs": round(float(own.filter(target=f"failures_{horizon}")["inputs"].to_numpy().mean())),
             }
             for horizon, y in data.y.items()
         ],
     }
-    expected = (len(LEARNERS) + len(PEERS)) * len(data.y) * trials["protocol"].n_unique()
+    models = (len(LEARNERS) + len(PEERS)) * len(data.y) + len(LIFE_LEARNERS) + len(SECOND_PAPER)
+    expected = models * trials["protocol"].n_unique()
     work.expectations.append(
         Expectation(
             "study",
-            "every learner has an RMSE at each horizon and in each protocol",
+            "every learner has an RMSE for each target and in each protocol",
             "count(*) FILTER (WHERE metric = 'rmse')",
             expected,
             expected,

@@ -8,6 +8,7 @@ from onwing.checks.expectations import Expectation, row_count
 from onwing.evaluation.fitting import LEARNERS
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import champion, find, train, why_not_scored
+from onwing.life.training import life_champion, train_life
 from onwing.stages.instances import load_dataset, load_units
 from onwing.stages.work import Work
 
@@ -32,6 +33,13 @@ def build(work: Work) -> None:
     work.expectations.append(
         row_count("models", "every learner was fitted at each horizon", len(LEARNERS) * len(data.y))
     )
+    lives = train_life(data, work.settings.training)
+    models = [
+        {"learner": t.learner, "rmse": t.rmse, "model": t.to_json(), "champion": t is life_champion(lives)}
+        for t in lives
+    ]
+    work.add("life_models", pl.DataFrame(models).with_columns(system=system))
+
     wording = Wording(Inputs(data.history, trained[0].wear), work.settings.usage_unit, units)
     work.add("health_index", health_index(wording).with_columns(system=system))
     for horizon in data.y:

@@ -20,7 +20,7 @@ FORWARD_CUTS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 @dataclass(frozen=True)
 class Split:
-    """``data`` is as the training rows may know it."""
+    """``data`` is as the training rows may know it, and ``whole`` as it is known now."""
 
     protocol: str
     repeat: int
@@ -28,6 +28,7 @@ class Split:
     data: Dataset
     train: Integers
     test: Integers
+    whole: Dataset
 
 
 def splits(data: Dataset, settings: Training, repeats: int, has_calendar: bool) -> Iterator[Split]:
@@ -40,7 +41,7 @@ def splits(data: Dataset, settings: Training, repeats: int, has_calendar: bool) 
         ):
             for fold in range(folds.max() + 1):
                 train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-                yield Split(protocol, repeat, fold, data, train, test)
+                yield Split(protocol, repeat, fold, data, train, test, data)
     if has_calendar:
         yield from forward(data)
 
@@ -57,4 +58,4 @@ def forward(data: Dataset) -> Iterator[Split]:
         failed = data.failed & (data.remaining <= to_cut)
         known = replace(data, remaining=np.minimum(data.remaining, to_cut), failed=failed)
         if len(train) and len(test):
-            yield Split(FORWARD, 1, fold, known, train, test)
+            yield Split(FORWARD, 1, fold, known, train, test, data)

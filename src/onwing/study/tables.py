@@ -10,7 +10,7 @@ from onwing.learners.pruning import GAMMA
 from onwing.study import BASELINES
 from onwing.study.statistics import corrected_t_test, table_gamma
 
-_CASE = ["horizon", "protocol"]
+_CASE = ["target", "protocol"]
 _MODEL = ["learner", "resolution"]
 _SUMS = ("weight", "squared", "absolute", "baseline", "leaves", "seconds", "count")
 
@@ -92,7 +92,7 @@ def comparisons(trials: pl.DataFrame) -> pl.DataFrame:
     """Return the corrected paired t-test of each learner against each other, on the folds' own scores."""
     rows = []
     by_fold = _metrics(trials.filter(resolution="")).sort("repeat", "fold", maintain_order=True)
-    for (horizon, protocol), case in by_fold.partition_by(_CASE, as_dict=True).items():
+    for (target, protocol), case in by_fold.partition_by(_CASE, as_dict=True).items():
         ratio = float(case["test_to_train"].to_numpy().mean())
         for metric in ("rmse", "table_ccm"):
             known = case.drop_nulls(metric).partition_by("learner", as_dict=True)
@@ -100,7 +100,7 @@ def comparisons(trials: pl.DataFrame) -> pl.DataFrame:
             for learner, against in itertools.permutations(values, 2):
                 t, confidence = corrected_t_test(values[learner] - values[against], ratio)
                 rows.append(
-                    (horizon, protocol, learner, against, metric, t if np.isfinite(t) else None, confidence)
+                    (target, protocol, learner, against, metric, t if np.isfinite(t) else None, confidence)
                 )
     names = [*_CASE, "learner", "against", "metric", "t", "confidence"]
     return pl.DataFrame(rows, names, orient="row", infer_schema_length=None)

@@ -5,49 +5,85 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from onwing.evaluation.fitting import LEARNERS, Fold, Task, fit_tree
 from onwing.features.catalog import AGE
+from onwing.learners.base import Floats, Sample
+from onwing.life.completion import complete
+from onwing.life.fitting import LifeFold
+from onwing.life.scoring import TARGET
 from onwing.settings import Training
 from onwing.store.files import write_text
+from onwing.study import second_paper_networks, second_paper_trees
 from onwing.study.peers import PEERS
 from onwing.study.protocols import BY_AIRCRAFT, Split
 
 Trial = dict[str, Any]
 
+SECOND_PAPER: dict[str, Callable[[Sample, int], Any]] = {
+    **second_paper_trees.SECOND_PAPER,
+    **second_paper_networks.SECOND_PAPER,
+}
+
+
+class _Truth(NamedTuple):
+    """The test rows' labels: for each, one or more equally likely values."""
+
+    target: str
+    draws: Floats
+    weight: Floats
+    cap: float = np.inf
+
 
 def try_split(split: Split, settings: Training) -> list[Trial]:
-    """Return each model's sums of errors on the test rows, its size, and its fit's processor time."""
-    fold, data, trials = Fold(split.data, split.train, settings), split.data, []
+    """Return each model's sums of errors on the test rows, its size, and its fit's processor time.
+
+    The first paper's learners are tried on the failure counts, and the second's on remaining life.
+    """
+    fold, data, test, trials = Fold(split.data, split.train, settings), split.data, split.test, []
     windows = dict.fromkeys(f.window for f in data.history.features if f.kind == "mean")
 
-    def trial(horizon: int, task: Task, fit: Callable[[], Any], learner: str, resolution: str = "") -> None:
-        started = time.thread_time()
-        model = fit()
-        seconds = time.thread_time() - started
-        y, weight = data.y[horizon][split.test], data.weight[horizon][split.test]
-        errors = np.maximum(model.predict(fold.take(split.test, task.names)), 0) - y
-        sums = {"weight": weight, "squared": weight * errors**2, "absolute": weight * np.abs(errors)}
+    def record(
+        truth: _Truth, learner: str, names: list[str], model: Any, seconds: float, window: str = ""
+    ) -> None:
+        errors = model.predict(fold.take(test, names)).clip(0, truth.cap)[:, None] - truth.draws
+        sums = {"weight": 1.0, "squared": np.mean(errors**2, axis=1), "absolute": np.abs(errors).mean(axis=1)}
         trials.append(
-            {"protocol": split.protocol, "repeat": split.repeat, "fold": split.fold, "horizon": horizon}
-            | {"learner": learner, "resolution": resolution, "leaves": model.leaves, "seconds": seconds}
-            | {"inputs": len(task.names), "test_to_train": len(split.test) / len(split.train)}
-            | {name: float(values.sum()) for name, values in sums.items()}
+            {"protocol": split.protocol, "repeat": split.repeat, "fold": split.fold, "target": truth.target}
+            | {"learner": learner, "resolution": window, "leaves": model.leaves or None, "seconds": seconds}
+            | {"inputs": len(names), "test_to_train": len(test) / len(split.train)}
+            | {name: float(np.sum(truth.weight * values)) for name, values in sums.items()}
         )
 
-    for horizon in data.y:
-        shared = fold.task(horizon)
+    def trial(truth: _Truth, learner: str, task: Task, fit: Callable[[], Any], window: str = "") -> None:
+        started = time.thread_time()
+        model = fit()
+        record(truth, learner, task.names, model, time.thread_time() - started, window)
+
+    for horizon, y in data.y.items():
+        truth, shared = (
+            _Truth(f"failures_{horizon}", y[test, None], data.weight[horizon][test]),
+            fold.task(horizon),
+        )
         for name, learner in LEARNERS.items():
             task = shared if learner.inputs is None else fold.task(horizon, learner.inputs)
-            trial(horizon, task, partial(learner.fit, task, settings), name)
+            trial(truth, name, task, partial(learner.fit, task, settings))
         for name, fit in PEERS.items():
-            trial(horizon, shared, partial(fit, shared.sample, settings.seed), name)
+            trial(truth, name, shared, partial(fit, shared.sample, settings.seed))
         for window in windows if split.protocol == BY_AIRCRAFT else ():
             task = fold.task(horizon, [AGE, *fold.screened(horizon, window)])
-            trial(horizon, task, partial(fit_tree, task, settings), "ingpret", window or "")
+            trial(truth, "ingpret", task, partial(fit_tree, task, settings), window or "")
+
+    life = LifeFold(fold)
+    draws = life.draws if split.whole is data else complete(split.whole, fold.inputs, split.train, data)
+    truth, shared = _Truth(TARGET, draws[test], np.ones(len(test)), data.life_cap), life.task()
+    for name, fitted in life.fit_learners().items():
+        record(truth, name, fitted.names, fitted.model, life.seconds[name])
+    for name, second in SECOND_PAPER.items():
+        trial(truth, name, shared, partial(second, shared.sample, settings.seed))
     return trials
 
 

@@ -2,7 +2,10 @@
 
 from onwing.tables.fleet import FLEET_TABLES
 from onwing.tables.inputs import INPUT_TABLES
+from onwing.tables.life import LIFE_TABLES
 from onwing.tables.results import RESULT_TABLES
 from onwing.tables.study import STUDY_TABLES
 
-TABLES = {table.name: table for table in (*INPUT_TABLES, *FLEET_TABLES, *RESULT_TABLES, *STUDY_TABLES)}
+TABLES = {
+    table.name: table for table in (*INPUT_TABLES, *FLEET_TABLES, *RESULT_TABLES, *LIFE_TABLES, *STUDY_TABLES)
+}

@@ -43,6 +43,30 @@ RESULT_TABLES = (
         },
     ),
     Table(
+        "life_labels",
+        "labels",
+        "one part after one flight",
+        (
+            AIRCRAFT_ID,
+            SYSTEM,
+            POSITION,
+            FLIGHT_ID,
+            Column(
+                "remaining", "number", "Usage until it fails, up to the cap; null if censored", True, low=0
+            ),
+            Column(
+                "observed", "number", "Usage until it failed or was last seen; null before a repair", True, 0
+            ),
+            Column("failed", "boolean", "Whether that ended in its failure"),
+        ),
+        key=("flight_id", "position"),
+        references={"flight_id": "flights", "system": "systems"},
+        rules={
+            "a life that ended in failure is known": "failed AND remaining IS NULL",
+            "no life is longer than was observed": "remaining > observed",
+        },
+    ),
+    Table(
         "models",
         "train",
         "one learner fitted for one system and horizon",
@@ -122,7 +146,7 @@ RESULT_TABLES = (
         "one metric of one learner",
         (
             SYSTEM,
-            Column("target", "text", "`failures_20` and so on"),
+            Column("target", "text", "`failures_20` and so on, or `remaining_life`"),
             Column("protocol", "text", "`by_aircraft`, or `test_set` for a benchmark's split"),
             Column("learner", "text", "A learner, `champion`, or a simulated fleet's `best_possible`"),
             Column("metric", "text", "See [Scores](method.md#scores)"),
@@ -131,7 +155,7 @@ RESULT_TABLES = (
         ),
         key=("target", "protocol", "learner", "metric"),
         rules={
-            "only EV can be negative": "metric <> 'ev' AND mean < 0",
+            "no error or size is negative": "mean < 0 AND metric !~ 'ev|bias|.*r2|.*likelihood'",
             "EV is at most 100": "metric = 'ev' AND mean > 100",
             "coverage is a share": "metric LIKE '%coverage%' AND mean > 1",
         },

@@ -2,7 +2,7 @@
 
 from onwing.tables.schema import SYSTEM, Column, Table
 
-_TARGET = Column("target", "text", "`failures_20` and so on")
+_TARGET = Column("target", "text", "`failures_20` and so on, or `remaining_life`")
 _PROTOCOL = Column("protocol", "text", "`by_aircraft`, `forward` or `random_rows`")
 _LEARNER = Column("learner", "text", "See [The study](study.md#learners)")
 

@@ -23,6 +23,8 @@ MAX_REGIMES = 12
 REGIME_GAP = 6.0
 _CLUSTERED_ROWS = 400
 _MAX_TELLING = 64
+# A condition cannot be corrected for if it lies outside its training range by this share of that range.
+_BEYOND = 0.25
 # The quadratic has the products of only so many conditions.
 _MAX_CROSSED = 6
 
@@ -136,10 +138,15 @@ class Conditions:
     def unplaced(self, history: History) -> NDArray[np.bool_]:
         """Mark the flights whose named conditions are far from every regime, or too few to tell which.
 
+        Without regimes, mark those where one lies well outside what training saw.
         Sensors that tell the regimes themselves are not judged so, since wear moves them too.
         """
         if len(self.centres) == 1 or not self.continuous:
-            return np.zeros(len(history.X), bool)
+            means = {f.feature for f in history.features if f.kind == "mean"}
+            named = 1 + np.flatnonzero([name in means for name in self.continuous])
+            values, low, high = _continuous(history, self.continuous), self.scale.low, self.scale.high
+            beyond = np.maximum(low - values, values - high) > _BEYOND * (high - low) + 1e-6 * np.abs(high)
+            return beyond[:, named].any(axis=1)
         told = (history.columns(self.telling) - self.telling_scale.centre) / self.telling_scale.spread
         near = _distances(told, self.centres) < (pdist(self.centres).min() / 2) ** 2
         return near.sum(axis=0) != 1

@@ -6,13 +6,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import linalg, special
 
 from onwing.features.catalog import Feature, over_last
 from onwing.learners.base import Floats, Integers, thinned
 from onwing.stored import Array
 from onwing.wear.conditions import solve
 from onwing.wear.curve import Curve
+from onwing.wear.curve_prior import fit_curve
 from onwing.wear.history import History
 from onwing.wear.lives import baselines, held, trailing
 from onwing.wear.signals import Signals
@@ -23,9 +24,10 @@ INDEX, LIFE_LEFT, LIFE_DOUBT = "health index", "life left by the wear curve", "d
 # target, exp(-remaining / time), grows e-fold.
 BASELINE_SHARE, TARGET_SHARE = 0.15, 0.25
 MAX_SIGNALS, FEWEST_SIGNALS = 16, 3
+MAX_OTHER_WAYS, _OTHER_WAY_RATIO = 2, 1.5
 INDEX_SPANS = (1, 3, 5, 10, 20, 50, 100, 200)
 SIGNAL_SPANS = (5, 20)
-_CURVE_ROWS, _FEWEST_CURVES = 60_000, 3
+_CURVE_ROWS, _CURVE_LIVES, _FEWEST_CURVES = 60_000, 400, 3
 
 
 class Outcomes(NamedTuple):
@@ -47,6 +49,7 @@ class Wear:
     level, prior : each signal's level in young parts, and how many flights' worth it counts in a baseline.
     weights : each departure's weight in the health index, which is near 0 when new and near 1 at failure.
     shares : each departure's share of the index's variance, negative for a signal that falls with wear.
+    others : the weights of further indices for the curve, along which parts wear in their own ways.
     """
 
     signals: Signals
@@ -57,13 +60,12 @@ class Wear:
     weights: Array
     shares: Array
     curve: Curve | None = None
+    others: Array | None = None
 
     @classmethod
     def fit(cls, history: History, outcomes: Outcomes, conditions: list[str]) -> Self | None:
         """Return None if no signal changes before failures."""
-        known = ~np.isnan(outcomes.remaining)
-        rows, groups = outcomes.rows[known], outcomes.groups[known]
-        remaining, failed = outcomes.remaining[known], outcomes.failed[known]
+        rows, groups, remaining, failed = outcomes
         lives = history.life[rows]
         if not failed.any():
             return None
@@ -94,9 +96,9 @@ class Wear:
             signals.only(kept), life, life_flights, wear.level[kept], wear.prior[kept], weights, shares
         )
 
-        index = wear._index(history, standard[:, kept])
-        usable = failed & ~np.isnan(index[rows])
-        return replace(wear, curve=_fit_curve(history, index, rows[usable], remaining[usable], life))
+        wear = replace(wear, others=_other_ways(steady, lives[used], weights))
+        index = wear._indices(history, standard[:, kept])
+        return replace(wear, curve=_fit_curve(history, index, outcomes, life))
 
     @property
     def baseline_flights(self) -> int:
@@ -109,26 +111,35 @@ class Wear:
             found[:, signal] = baselines(own, history.starts, history.missed, self.baseline_flights, *fleet)
         return found
 
-    def _combine(self, history: History, signals: Floats) -> Floats:
+    def _combine(self, history: History, signals: Floats, weights: Floats | None = None) -> Floats:
         """Weigh the signals, each held at its last value through a gap."""
         total = np.zeros(len(signals))
-        for weight, values in zip(self.weights, signals.T, strict=True):
+        for weight, values in zip(self.weights if weights is None else weights, signals.T, strict=True):
             total += weight * held(np.ascontiguousarray(values), history.starts)
         return np.where(np.isnan(signals).all(axis=1), np.nan, total)
 
-    def _index(self, history: History, standard: Floats) -> Floats:
-        """Return the index against the fleet's young parts. The curve finds a part's own sound level."""
-        return self._combine(history, standard - self.level)
+    def _indices(self, history: History, standard: Floats) -> Floats:
+        """Return the indices against the fleet's young parts. The curve finds a part's own sound level."""
+        weights = [self.weights, *(() if self.others is None else self.others)]
+        return np.column_stack([self._combine(history, standard - self.level, own) for own in weights])
 
     def features(self, history: History) -> Iterator[tuple[Feature, Floats]]:
         """Yield each feature of wear, with its value in every row."""
         starts, standard = history.starts, self.signals.standard(history)
         baseline = self._baselines(history, standard)
         if self.curve:
-            index, age = self._index(history, standard), history.flown / self.life
-            root, doubt = self.curve.remaining(index, age, starts, np.isfinite(history.missed))
-            yield Feature(LIFE_LEFT, "life"), self.life * root**2
-            yield Feature(LIFE_DOUBT, "life"), self.life * 2 * root * doubt
+            index, age = self._indices(history, standard), history.flown / self.life
+            left, doubt = self.curve.remaining(index, age, starts, np.isfinite(history.missed))
+            yield Feature(LIFE_LEFT, "life"), self.life * left
+            yield Feature(LIFE_DOUBT, "life"), self.life * doubt
+        for number, weights in enumerate(() if self.others is None else self.others, start=2):
+            name, departure = f"wear pattern {number}", self._combine(history, standard - baseline, weights)
+            yield (
+                Feature(f"{name} baseline", "pattern"),
+                self._combine(history, baseline - self.level, weights),
+            )
+            for span in SIGNAL_SPANS:
+                yield Feature(f"{name} {over_last(span)}", "pattern"), trailing(departure, starts, span)[0]
         yield Feature(f"{INDEX} baseline", "index"), self._combine(history, baseline - self.level)
         index = self._combine(history, standard - baseline)
         for span in (span for span in INDEX_SPANS if span <= max(5, self.life_flights)):
@@ -205,16 +216,26 @@ def _telling(departures: Floats, target: Floats, lives: Integers) -> Integers:
     return ranked[t[ranked] > needed][:MAX_SIGNALS]
 
 
-def _fit_curve(
-    history: History, index: Floats, rows: Integers, remaining: Floats, life: float
-) -> Curve | None:
-    lives = history.life[rows]
-    distinct = np.unique(lives)
-    if len(distinct) < _FEWEST_CURVES:
-        return None
-    most = max(30, len(distinct) * _CURVE_ROWS // len(rows))
+def _other_ways(departures: Floats, lives: Integers, weights: Floats) -> Floats:
+    """Return the directions, with noise independent of the index's, in which departures most exceed it."""
+    steps = np.diff(departures, axis=0)[lives[1:] == lives[:-1]]
+    noise, spread = (np.einsum("ri,rj->ij", X, X) / max(len(X), 1) for X in (steps / np.sqrt(2), departures))
+    noise += 1e-4 * np.eye(len(weights))
+    apart = linalg.null_space((noise @ weights)[None])
+    if not apart.size:
+        return apart.T
+    ratios, directions = linalg.eigh(apart.T @ spread @ apart, apart.T @ noise @ apart)
+    return (apart @ directions).T[ratios > _OTHER_WAY_RATIO][::-1][:MAX_OTHER_WAYS]
+
+
+def _fit_curve(history: History, index: Floats, outcomes: Outcomes, life: float) -> Curve | None:
+    lives = np.where(np.isnan(index[outcomes.rows, 0]), -1, history.life[outcomes.rows])
+    distinct = np.unique(lives[lives >= 0])
+    most = np.clip(len(distinct) * _CURVE_ROWS // len(lives), 30, _CURVE_LIVES)
     kept = np.isin(lives, distinct[thinned(len(distinct), most)])
-    rows, remaining, firsts = rows[kept], remaining[kept], _firsts(lives[kept])
-    lengths = (history.flown[rows[firsts]] + remaining[firsts]) / life
-    lengths[np.isinf(history.missed[lives[kept][firsts]]) | (lengths <= 0)] = np.nan
-    return Curve.fit(index[rows], remaining / life, np.append(firsts, len(rows)), lengths)
+    rows, remaining, firsts = outcomes.rows[kept], outcomes.remaining[kept], _firsts(lives[kept])
+    failed = outcomes.failed[kept][firsts]
+    if failed.sum() < _FEWEST_CURVES:
+        return None
+    age, seen_new = history.flown[rows] / life, np.isfinite(history.missed[lives[kept][firsts]])
+    return fit_curve(index[rows], age, age + remaining / life, np.append(firsts, len(rows)), seen_new, failed)

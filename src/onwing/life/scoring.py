@@ -1,0 +1,119 @@
+"""Scores of remaining life: by repeated cross-validation, and on a benchmark's test aircraft."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from onwing.evaluation import measures, metrics
+from onwing.evaluation.dataset import Dataset
+from onwing.evaluation.folds import assign_folds
+from onwing.evaluation.inputs import Inputs
+from onwing.learners.base import Floats, thinned
+from onwing.life.folds import hold_out, intervals_apart
+from onwing.life.training import TrainedLife, life_champion
+from onwing.progress import counting
+from onwing.settings import Training
+
+TARGET = "remaining_life"
+# A part is near failure within this many times the shortest horizon.
+NEAR = 1.5
+SHOWN_ROWS = 1500
+BOOTSTRAPS = 2000
+
+# A protocol, a learner, and its metrics in one repeat.
+LifeScores = tuple[str, str, dict[str, float]]
+
+
+def _scores(
+    draws: Floats, estimate: Floats, mean_rule: Floats, leaves: float, near: float, confidence: float
+) -> dict[str, float]:
+    """A censored life is scored by each of its equally likely ``draws``."""
+    y, weight = draws.ravel(), np.full(draws.size, 1 / draws.shape[1])
+    predicted, lower, upper, mean_rule = (np.repeat(x, draws.shape[1]) for x in (*estimate.T, mean_rule))
+    scores = metrics.point_scores(y, predicted, mean_rule, weight, leaves or None)
+    scores |= measures.continuous_fit(y, predicted, weight)._asdict()
+    missed_by = np.abs(y - np.clip(y, lower, upper))
+    scores["interval_score"] = float(np.mean(upper - lower + 2 / (1 - confidence) * missed_by))
+    for suffix, rows in (("", y >= 0), ("_near", y <= near)):
+        if rows.any():
+            scores[f"coverage{suffix}"] = float(np.mean(missed_by[rows] == 0))
+            scores[f"width{suffix}"] = float(np.mean((upper - lower)[rows]))
+    return scores
+
+
+def cross_validate(
+    data: Dataset, champion: str, truth: pl.DataFrame, settings: Training, repeats: int
+) -> tuple[list[LifeScores], pl.DataFrame]:
+    """Return each repeat's scores by aircraft, and some of the champion's held-out predictions.
+
+    ``truth`` is a simulator's expected remaining life, against which ``bias`` is measured.
+    """
+    known = truth.unique("flight_id").select("flight_id", "remaining")
+    true = data.instances.join(known, on="flight_id", how="left", maintain_order="left")["remaining"]
+    failed, near, scores = data.failed, NEAR * min(data.y), []
+    lives, exact = data.last_seen[failed], np.minimum(data.remaining, data.life_cap)[failed]
+    for repeat in counting(range(1, repeats + 1), "remaining life, repeat"):
+        folds = assign_folds(data, settings, repeat)
+        held_out = hold_out(data, folds, settings)
+        intervals = intervals_apart(data, folds, held_out, settings)
+        for name, predicted in held_out.predicted.items():
+            estimate, mean_rule = np.column_stack([predicted, intervals[name]]), held_out.predicted["mean"]
+            own = _scores(
+                held_out.draws, estimate, mean_rule, held_out.leaves[name], near, settings.confidence
+            )
+            own["censored"] = float(np.mean(~failed & (data.remaining < data.life_cap)))
+            if failed.any():
+                # A life is judged from where it leaves the cap.
+                judged = exact < data.life_cap
+                whole = (exact[judged], predicted[failed][judged], lives[judged])
+                own["prognostic_horizon"] = measures.prognostic_horizon(*whole)
+                own["alpha_lambda"] = measures.alpha_lambda_accuracy(*whole)
+            if not true.has_nulls() and not np.isfinite(data.life_cap):
+                own["bias"] = 100 * (predicted.mean() / true.to_numpy().mean() - 1)
+            scores.append(("by_aircraft", name, own))
+    some = np.flatnonzero(failed)[thinned(len(exact), SHOWN_ROWS)]
+    shown = data.instances[some].with_columns(
+        actual=held_out.draws[some, 0], predicted=held_out.predicted[champion][some]
+    )
+    return scores, shown
+
+
+def score_test_set(
+    inputs: Inputs, lives: pl.DataFrame, trained: list[TrainedLife], near: float, confidence: float
+) -> Iterator[LifeScores]:
+    """Score the stored models at each test aircraft's last flight, with the truth capped and not."""
+    last = inputs.history.instances.unique("aircraft_id", keep="last", maintain_order=True)
+    instances = last.join(lives, on="aircraft_id", maintain_order="left")
+    rows, true = inputs.history.rows_of(instances), instances["remaining"].to_numpy()
+    estimates = {own.learner: own.estimate(inputs.take(rows, own.inputs)) for own in trained}
+    drawn = np.random.default_rng(0).integers(len(true), size=(BOOTSTRAPS, len(true)))
+    for own in trained:
+        capped, estimate = true.clip(0, own.cap), estimates[own.learner]
+        scores = _scores(
+            capped[:, None], estimate, estimates["mean"][:, 0], own.model.leaves, near, confidence
+        )
+        for suffix, y in (("", capped), ("_uncapped", true)):
+            scores[f"rmse{suffix}"] = metrics.rmse(y, estimate[:, 0], np.ones(len(y)))
+            scores[f"nasa_score{suffix}"] = measures.nasa_score(y, estimate[:, 0])
+        costs = [measures.nasa_score([y], [x]) for y, x in zip(capped, estimate[:, 0], strict=True)]
+        resampled = {
+            "rmse": np.sqrt(np.mean((capped - estimate[:, 0])[drawn] ** 2, axis=1)),
+            "nasa_score": np.array(costs)[drawn].sum(axis=1),
+        }
+        for name, values in resampled.items():
+            scores[f"{name}_low"], scores[f"{name}_high"] = np.quantile(values, [0.025, 0.975])
+        yield "test_set", own.learner, scores
+
+
+def named(scores: list[LifeScores], trained: list[TrainedLife]) -> list[tuple[str, str, str, str, float]]:
+    """Return a row for each finite metric, with the champion's under that name too."""
+    best = life_champion(trained).learner
+    return [
+        (TARGET, protocol, name, metric, float(value))
+        for protocol, learner, measured in scores
+        for name in [learner, *["champion"] * (learner == best)]
+        for metric, value in measured.items()
+        if math.isfinite(value)
+    ]

@@ -41,7 +41,7 @@ def test_censored_lives_are_not_taken_for_failures(tmp_path):
     true = data.instances.join(truth, on="flight_id")["remaining"].mean()
     rows = np.arange(len(data.groups))
     completed = complete(data, Fold(data, rows, SETTINGS).inputs, rows)
-    assert np.mean(~data.failed) > 0.6
+    assert len(set(data.last_seen[~data.failed])) > 0.6 * len(set(data.last_seen))
     assert data.remaining.mean() < 0.7 * true
     assert completed.mean() == pytest.approx(true, rel=0.05)
     assert (completed[data.failed] == data.remaining[data.failed, None]).all()

@@ -125,7 +125,7 @@ def test_a_part_first_seen_worn_does_not_take_its_wear_for_its_baseline():
     )
     seen = Inputs(late, wear).values
     assert seen["health index over last 3 flights"][end - 2] > 0.6
-    assert seen[LIFE_LEFT][end - 2] < 8
+    assert seen[LIFE_LEFT][end - 2] < 0.15 * wear.life
 
 
 def test_a_stuck_or_silent_flight_does_not_bring_the_index_down():

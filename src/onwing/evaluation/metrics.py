@@ -35,12 +35,18 @@ def coverage(y: Floats, lower: np.ndarray, upper: np.ndarray, weight: Floats) ->
     return float(np.average((lower <= y) & (y <= upper), weights=weight))
 
 
+def interval_score(
+    y: Floats, lower: np.ndarray, upper: np.ndarray, weight: Floats, confidence: float
+) -> float:
+    missed_by = np.abs(y - np.clip(y, lower, upper))
+    return float(np.average(upper - lower + 2 / (1 - confidence) * missed_by, weights=weight))
+
+
 def interval_scores(y: Floats, estimate: Estimate, weight: Floats, confidence: float) -> dict[str, float]:
     """On a rare event [0, 0] covers 90% by saying nothing, so coverage is also given where it matters."""
-    width, missed_by = estimate.upper - estimate.lower, np.abs(y - np.clip(y, estimate.lower, estimate.upper))
     scores = {
-        "width": float(np.average(width, weights=weight)),
-        "interval_score": float(np.average(width + 2 / (1 - confidence) * missed_by, weights=weight)),
+        "width": float(np.average(estimate.upper - estimate.lower, weights=weight)),
+        "interval_score": interval_score(y, estimate.lower, estimate.upper, weight, confidence),
         "brier": float(np.average((estimate.probability - (y > 0)) ** 2, weights=weight)),
     }
     among = {

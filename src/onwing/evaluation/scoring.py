@@ -10,7 +10,7 @@ from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import assign_folds, calibrate_apart, hold_out
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained, champion, find
-from onwing.learners.base import Floats
+from onwing.learners.base import Floats, Integers
 from onwing.progress import counting
 from onwing.settings import Training
 
@@ -67,13 +67,19 @@ def _true_expectation(data: Dataset, truth: pl.DataFrame, horizon: int) -> Float
     return None if known.has_nulls() else known.to_numpy()
 
 
-def score_test_set(inputs: Inputs, lives: pl.DataFrame, trained: list[Trained]) -> Iterator[Scores]:
-    """Score the stored models at each test aircraft's last flight, given the life that it had left."""
+def last_flights(inputs: Inputs, lives: pl.DataFrame) -> tuple[Integers, Floats]:
+    """Return the row of each test aircraft's last flight, and the life that it then had left."""
     last = inputs.history.instances.unique("aircraft_id", keep="last", maintain_order=True)
     instances = last.join(lives, on="aircraft_id", maintain_order="left")
-    rows, weight = inputs.history.rows_of(instances), np.ones(instances.height)
+    return inputs.history.rows_of(instances), instances["remaining"].to_numpy()
+
+
+def score_test_set(inputs: Inputs, lives: pl.DataFrame, trained: list[Trained]) -> Iterator[Scores]:
+    """Score the stored models at each test aircraft's last flight, given the life that it had left."""
+    rows, remaining = last_flights(inputs, lives)
+    weight = np.ones(len(rows))
     for own in trained:
-        y = np.array(instances["remaining"] <= own.horizon, np.float64)
+        y = np.array(remaining <= own.horizon, np.float64)
         X = inputs.take(rows, own.inputs)
         mean_rule = find(trained, own.horizon, "mean").model.predict(X)
         predicted = np.maximum(own.model.predict(X), 0)

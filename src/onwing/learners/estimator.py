@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from onwing.learners.base import Floats, Integers, Sample, flat
+from onwing.learners.bands import ErrorBands
+from onwing.learners.base import Floats, Integers, Model, Sample, flat
 
 
 class Estimator(BaseEstimator):
@@ -62,6 +63,25 @@ class Estimator(BaseEstimator):
     def _shares(self, contributions: dict[int, float]) -> Floats:
         gains = np.array([contributions.get(column, 0.0) for column in range(self.n_features_in_)])
         return gains / (gains.sum() or 1.0)
+
+
+class BandedEstimator(Estimator):
+    """A regressor whose ``fit`` keeps a model, its held-out errors, and the least that it may predict."""
+
+    model_: Model
+    bands_: ErrorBands
+    _least: float
+
+    def predict(self, X: Any) -> Floats:
+        """If no training target was negative, no prediction is."""
+        X = self._rows(X)
+        return np.maximum(self.model_.predict(X), self._least)
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
+        """Return intervals of shape (n_rows, 2), from the errors on held-out rows with like predictions."""
+        predicted = self.predict(X)
+        check_confidence(confidence)
+        return np.maximum(self.bands_.interval(predicted, confidence), self._least)
 
 
 def check_confidence(confidence: float) -> None:

@@ -13,7 +13,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from onwing.learners.bands import ErrorBands
 from onwing.learners.base import Floats, Integers
 from onwing.learners.boosting import BoostOptions, Loss, boost_ingpret
-from onwing.learners.estimator import Estimator, check_confidence
+from onwing.learners.estimator import BandedEstimator, Estimator, check_confidence
 from onwing.learners.ingpret import TreeOptions, fit_ingpret
 
 ColumnPairs = Sequence[Sequence[int | str]] | None
@@ -130,7 +130,7 @@ class IngpretRegressor(_OnPairs):
         return self.n_leaves_
 
 
-class IngpretBoostRegressor(_OnPairs):
+class IngpretBoostRegressor(_OnPairs, BandedEstimator):
     """Gradient boosting of small INGPRET trees, stopped on held-out rows.
 
     Parameters
@@ -201,14 +201,3 @@ class IngpretBoostRegressor(_OnPairs):
         self.n_rounds_, self.n_leaves_ = self.model_.rounds, self.model_.leaves
         self.feature_importances_ = self._shares(self.model_.contributions())
         return self
-
-    def predict(self, X: Any) -> Floats:
-        """If no training target was negative, no prediction is."""
-        X = self._rows(X)
-        return np.maximum(self.model_.predict(X), self._least)
-
-    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
-        """Return intervals of shape (n_rows, 2), from the errors on held-out rows with like predictions."""
-        predicted = self.predict(X)
-        check_confidence(confidence)
-        return np.maximum(self.bands_.interval(predicted, confidence), self._least)

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from onwing.learners.bands import ErrorBands
 from onwing.learners.base import Floats, Model, Sample
-from onwing.learners.estimator import Estimator, check_confidence
+from onwing.learners.estimator import BandedEstimator, Estimator
 from onwing.learners.forest import ForestOptions
 from onwing.learners.fusion import SPLITS, fit_fusion
 from onwing.learners.network import fit_validated
@@ -83,7 +83,7 @@ class _Network(Estimator):
         return Sample(sample.X[first], sample.y[first], weight, np.arange(len(first)))
 
 
-class _Regressor(RegressorMixin, _Network):
+class _Regressor(RegressorMixin, _Network, BandedEstimator):
     def _keep(self, model: Model, held_out: Floats, sample: Sample) -> Self:
         held = np.isfinite(held_out)
         if not held.any():
@@ -92,17 +92,6 @@ class _Regressor(RegressorMixin, _Network):
         self.bands_ = ErrorBands.fit(held_out[held].clip(self._least), sample.y[held], sample.weight[held])
         self.feature_importances_ = self._shares(model.contributions())
         return self
-
-    def predict(self, X: Any) -> Floats:
-        """If no training target was negative, no prediction is."""
-        X = self._rows(X)
-        return np.maximum(self.model_.predict(X), self._least)
-
-    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
-        """Return intervals of shape (n_rows, 2), from the errors on validation rows with like predictions."""
-        predicted = self.predict(X)
-        check_confidence(confidence)
-        return np.maximum(self.bands_.interval(predicted, confidence), self._least)
 
 
 class BoostedNetworkRegressor(_Regressor):

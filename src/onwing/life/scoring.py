@@ -10,6 +10,7 @@ from onwing.evaluation import measures, metrics
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import assign_folds
 from onwing.evaluation.inputs import Inputs
+from onwing.evaluation.scoring import last_flights
 from onwing.learners.base import Floats, thinned
 from onwing.life.folds import hold_out, intervals_apart
 from onwing.life.training import TrainedLife, life_champion
@@ -34,11 +35,10 @@ def _scores(
     predicted, lower, upper, mean_rule = (np.repeat(x, draws.shape[1]) for x in (*estimate.T, mean_rule))
     scores = metrics.point_scores(y, predicted, mean_rule, weight, leaves or None)
     scores |= measures.continuous_fit(y, predicted, weight)._asdict()
-    missed_by = np.abs(y - np.clip(y, lower, upper))
-    scores["interval_score"] = float(np.mean(upper - lower + 2 / (1 - confidence) * missed_by))
+    scores["interval_score"] = metrics.interval_score(y, lower, upper, weight, confidence)
     for suffix, rows in (("", y >= 0), ("_near", y <= near)):
         if rows.any():
-            scores[f"coverage{suffix}"] = float(np.mean(missed_by[rows] == 0))
+            scores[f"coverage{suffix}"] = metrics.coverage(y, lower, upper, weight * rows)
             scores[f"width{suffix}"] = float(np.mean((upper - lower)[rows]))
     return scores
 
@@ -84,9 +84,7 @@ def score_test_set(
     inputs: Inputs, lives: pl.DataFrame, trained: list[TrainedLife], near: float, confidence: float
 ) -> Iterator[LifeScores]:
     """Score the stored models at each test aircraft's last flight, with the truth capped and not."""
-    last = inputs.history.instances.unique("aircraft_id", keep="last", maintain_order=True)
-    instances = last.join(lives, on="aircraft_id", maintain_order="left")
-    rows, true = inputs.history.rows_of(instances), instances["remaining"].to_numpy()
+    rows, true = last_flights(inputs, lives)
     estimates = {own.learner: own.estimate(inputs.take(rows, own.inputs)) for own in trained}
     drawn = np.random.default_rng(0).integers(len(true), size=(BOOTSTRAPS, len(true)))
     for own in trained:

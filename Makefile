@@ -16,14 +16,15 @@ demo: install
 	$(BIN)/onwing demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-# mypy cannot follow setuptools' package-dir mapping, so it reads a folder of links that mirrors it.
+# mypy and import-linter cannot follow setuptools' package-dir mapping, so they read links that mirror it.
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf .mypy_links && mkdir -p .mypy_links/onwing
 	cd .mypy_links/onwing && ln -s ../../src/onwing/* ../../assets ../../pipelines ../../resources .
+	PYTHONPATH=.mypy_links $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy --package onwing
 
 docs: install

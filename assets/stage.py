@@ -10,11 +10,12 @@ import polars as pl
 from onwing.assets.systems import SYSTEMS
 from onwing.errors import GateError, OnwingError
 from onwing.fleet import Fleet
+from onwing.graph import ALL_STAGES
 from onwing.resources.fleet import FleetResource
-from onwing.stages.graph import ALL_STAGES
 from onwing.stages.runner import run_stage
-from onwing.store.manifest import Manifest, Verdict
+from onwing.store.manifest import Manifest
 from onwing.store.snapshot import Snapshot
+from onwing.verdict import Verdict
 
 GATE = "gate"
 PREVIEW_ROWS = 20

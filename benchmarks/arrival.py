@@ -20,10 +20,10 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from fleets import brought_up
 from support import next_flight
 
+from onwing.glance import glance
 from onwing.pipelines.home import dagster_home
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
-from onwing.sources.glance import glance
 
 PATIENCE, FILES = 900, 50_000
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from onwing.discovery import init_fleet
 from onwing.fleet import Fleet
+from onwing.graph import STAGES
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
-from onwing.stages.graph import STAGES
 from onwing.stages.runner import run_stage
 
 

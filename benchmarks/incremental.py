@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from onwing.fleet import Fleet
-from onwing.stages.graph import JOBS
+from onwing.graph import JOBS
 from onwing.stages.runner import run_stage
 
 DAYS, FLIGHTS_A_DAY, HOUR = 730, 2, 3_600_000_000

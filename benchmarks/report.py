@@ -21,10 +21,10 @@ from fleets import brought_up
 from playwright.sync_api import CDPSession, sync_playwright
 
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness
+from onwing.graph import JOBS
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
-from onwing.stages.freshness import Freshness
-from onwing.stages.graph import JOBS
 from onwing.stages.runner import run_stage
 from onwing.tables import TABLES
 from onwing.worklist import PART

@@ -81,7 +81,7 @@ def _why_not(watch: Watch, fleet: Fleet, last: dg.RunRecord | None) -> str | Non
 
 def _look(watch: Watch, fleet: Fleet) -> bool:
     """Note the input's stamp, and say whether it has come to rest, or been waited for long enough."""
-    from onwing.sources.glance import glance
+    from onwing.glance import glance
 
     started, before, newest = time.time(), watch.seen, watch.newest
     # This holds if the look fails, as it does while a database is away.

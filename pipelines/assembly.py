@@ -7,12 +7,12 @@ import dagster as dg
 
 from onwing.errors import SettingsError
 from onwing.fleet import Retrain
+from onwing.graph import ALL_STAGES
 from onwing.pipelines.arrivals import arrivals
 from onwing.pipelines.automation import follow_up, nightly_schedule
 from onwing.pipelines.jobs import fleet_job, report_job, score_job, study_job, system_job
 from onwing.resources.fleet import FleetResource
 from onwing.settings import SETTINGS_FILE, Schedule, load_settings
-from onwing.stages.graph import ALL_STAGES
 
 
 def definitions_for(

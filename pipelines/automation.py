@@ -6,9 +6,9 @@ import dagster as dg
 
 from onwing.assets.systems import register_systems
 from onwing.errors import OnwingError
+from onwing.freshness import Freshness
 from onwing.pipelines.jobs import fleet_job, from_command_line, report_job, study_job, system_job
 from onwing.resources.fleet import FleetResource
-from onwing.stages.freshness import Freshness
 
 _RECENT = 200
 # Dagster's own job, for assets that are launched from the catalog.

@@ -14,10 +14,10 @@ import click
 
 import onwing
 from onwing.errors import InputError, OnwingError
+from onwing.graph import STAGES
 from onwing.pipelines import DEMO_FOLDER
 from onwing.pipelines.terminal import printable, showing_progress, summary
 from onwing.simulate import Simulation
-from onwing.stages.graph import STAGES
 
 if TYPE_CHECKING:
     from onwing.fleet import Fleet
@@ -272,7 +272,7 @@ def export(folder: Path, table: str, out: Path | None, system: str | None, as_of
     """
     from onwing.export import export_file, write_csv
     from onwing.fleet import Fleet
-    from onwing.stages.freshness import warnings_about
+    from onwing.freshness import warnings_about
 
     fleet = Fleet.open(folder, as_of)
     if system:

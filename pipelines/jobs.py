@@ -3,7 +3,7 @@
 import dagster as dg
 
 from onwing.assets.scoring import score_arrivals
-from onwing.stages.graph import JOBS
+from onwing.graph import JOBS
 
 # Set on runs that `onwing run` starts. It launches what follows them itself.
 COMMAND_LINE_TAG = "onwing/command_line"

@@ -8,12 +8,12 @@ from filelock import FileLock, Timeout
 
 from onwing.assets.systems import register_systems
 from onwing.fleet import Fleet
+from onwing.graph import JOBS, STAGES
 from onwing.pipelines.assembly import definitions_for
 from onwing.pipelines.home import RUN_LOCK, dagster_home, history
 from onwing.pipelines.jobs import COMMAND_LINE_TAG
 from onwing.pipelines.pruning import prune_as_of
 from onwing.progress import log
-from onwing.stages.graph import JOBS, STAGES
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

@@ -1,9 +1,20 @@
 import shutil
+from collections import Counter
 
 import pytest
 from playwright.sync_api import sync_playwright
 from postgres import postgres  # noqa: F401
 from support import chromium, run, simulated_fleet
+
+# The files that take a minute or more, longest first. Started last, one would leave the other core idle.
+LONGEST = ["test_daemon.py", "test_cli.py", "test_cluster.py", "test_faults.py"]
+
+
+def pytest_collection_modifyitems(items):
+    """Run the longest files first, and then those with the most tests."""
+    sizes = Counter(item.path for item in items)
+    place = {name: number for number, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: (place.get(item.path.name, len(place)), -sizes[item.path]))
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,9 @@ import tomli_w
 
 from onwing.discovery import init_fleet
 from onwing.fleet import Fleet
+from onwing.graph import STAGES
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
-from onwing.stages.graph import STAGES
 from onwing.stages.runner import run_stage
 
 SMALL = Simulation(aircraft=8, flights=140, sensors=7, seed=3)

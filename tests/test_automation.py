@@ -13,12 +13,12 @@ from warehouses import KINDS, Warehouse
 
 from onwing.errors import GateError
 from onwing.fleet import Fleet
+from onwing.glance import glance
 from onwing.pipelines import arrivals
 from onwing.pipelines.assembly import definitions_for
 from onwing.pipelines.automation import follow_up
 from onwing.pipelines.jobs import COMMAND_LINE_TAG
 from onwing.resources.fleet import FleetResource
-from onwing.sources.glance import glance
 
 REPORT = [("publish", None)]
 

@@ -17,8 +17,8 @@ from polars.testing import assert_frame_equal
 from support import SMALL, configure, dataset
 
 from onwing.fleet import Fleet
+from onwing.graph import JOBS, STAGES
 from onwing.pipelines.home import dagster_home
-from onwing.stages.graph import JOBS, STAGES
 
 
 @pytest.fixture

@@ -20,11 +20,11 @@ from playwright.sync_api import expect
 from support import configure, next_flight, simulated_fleet
 
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness
+from onwing.graph import ALL_STAGES, JOBS
 from onwing.pipelines.home import dagster_home
 from onwing.pipelines.jobs import from_command_line
 from onwing.settings import Schedule
-from onwing.stages.freshness import Freshness
-from onwing.stages.graph import ALL_STAGES, JOBS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 

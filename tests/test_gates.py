@@ -8,8 +8,8 @@ from onwing.checks.expectations import declared
 from onwing.checks.gate import judge
 from onwing.errors import GateError, StoreError
 from onwing.fleet import Fleet
+from onwing.freshness import warnings_about
 from onwing.stages import extract
-from onwing.stages.freshness import warnings_about
 from onwing.stages.runner import run_stage
 from onwing.stages.work import Work
 from onwing.tables import TABLES

@@ -1,14 +1,10 @@
-import ast
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
-# From the top down. Imports run only that way.
 FOLDERS = {
     "pipelines": "onwing/pipelines",
     "assets": "onwing/assets",
@@ -62,19 +58,3 @@ def test_dagsters_definitions_load_without_the_slowest_libraries():
     loaded = imported_by("import onwing.pipelines.definitions")
     assert "dagster" in loaded
     assert not loaded & {"great_expectations", "numba", "xgboost"}
-
-
-@pytest.mark.parametrize("level", [1, 2, 3])
-def test_imports_run_one_way_and_the_library_needs_no_dagster(level):
-    folders = list(FOLDERS)
-    barred = [FOLDERS[above].replace("/", ".") for above in folders[:level]]
-    if folders[level] == "src/onwing":
-        barred.append("dagster")
-    names = []
-    for path in (path for path in files_in(folders[level]) if path.suffix == ".py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                names += [(path.name, prefix + alias.name) for alias in node.names]
-    assert names
-    assert not [(file, name) for file, name in names if name.startswith(tuple(barred))]

@@ -10,15 +10,16 @@ from browsing import Report, traces
 from playwright.sync_api import expect
 from support import configure, run, simulated_fleet
 
+from onwing.advice.actions import ALERTS
 from onwing.discovery import init_fleet
 from onwing.errors import GateError
 from onwing.fleet import Fleet
+from onwing.graph import JOBS
 from onwing.life.training import TrainedLife
 from onwing.report.content import gather
 from onwing.report.page import render
-from onwing.stages.graph import JOBS
 from onwing.stages.runner import run_stage
-from onwing.worklist import ALERTS, DISCLAIMER
+from onwing.worklist import DISCLAIMER
 from onwing.worklist.text import chance, life_in_words
 
 SYSTEM = "hydraulics"

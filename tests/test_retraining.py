@@ -14,9 +14,9 @@ from support import configure, next_flight
 
 from onwing.errors import NotReadyError, StoreError
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness
+from onwing.graph import JOBS
 from onwing.stages import champion, train
-from onwing.stages.freshness import Freshness
-from onwing.stages.graph import JOBS
 from onwing.stages.runner import run_stage
 from onwing.stages.scoring import score
 

@@ -14,7 +14,7 @@ from hand_made import Log, run_stages
 
 from onwing.errors import GateError, StoreError
 from onwing.fleet import Fleet
-from onwing.stages.freshness import warnings_about
+from onwing.freshness import warnings_about
 from onwing.stages.runner import run_stage
 from onwing.store.manifest import Manifest
 from onwing.store.slot import Slot

@@ -9,6 +9,7 @@ import pytest
 from hand_made import at
 from support import configure
 
+from onwing.advice.actions import ACTIONS
 from onwing.advice.drivers import drivers, effects
 from onwing.advice.unfamiliar import warnings
 from onwing.advice.wording import Wording, _Range
@@ -16,15 +17,15 @@ from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained
 from onwing.features.catalog import Feature
 from onwing.fleet import Fleet
+from onwing.freshness import warnings_about
 from onwing.settings import Settings
-from onwing.stages.freshness import warnings_about
 from onwing.stages.runner import run_stage
 from onwing.stages.scoring import score
 from onwing.stages.work import Work
 from onwing.store.manifest import Failure
 from onwing.tables import TABLES
 from onwing.wear.history import History
-from onwing.worklist import ACTIONS, PART
+from onwing.worklist import PART
 from onwing.worklist.changes import Known, compared
 from onwing.worklist.lines import dated, system_lines
 from onwing.worklist.standing import failed_lines, held, of_same_parts, with_open_alerts, with_standing

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from onwing.store.manifest import Verdict
+    from onwing.verdict import Verdict
 
 
 class OnwingError(Exception):

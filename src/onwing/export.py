@@ -14,7 +14,7 @@ import xlsxwriter
 from onwing.errors import OnwingError
 from onwing.features.moments import to_long
 from onwing.fleet import Fleet
-from onwing.stages.freshness import Freshness
+from onwing.freshness import Freshness
 from onwing.store.files import replacing
 from onwing.tables import TABLES
 from onwing.worklist.sheet import about, in_reading_order, number_format

@@ -11,9 +11,9 @@ import polars as pl
 from filelock import BaseFileLock, FileLock
 
 from onwing.errors import StoreError
+from onwing.graph import ALL_STAGES
 from onwing.settings import Settings, load_settings
 from onwing.sources.names import fold
-from onwing.stages.graph import ALL_STAGES
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES

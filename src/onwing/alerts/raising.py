@@ -8,9 +8,10 @@ from datetime import datetime
 
 import polars as pl
 
+from onwing.advice.actions import ALERTS, OK, REPLACE
 from onwing.store.manifest import fingerprint
 from onwing.tables import TABLES
-from onwing.worklist import ALERTS, OK, PART, REPLACE
+from onwing.worklist import PART
 
 
 def updated(alerts: pl.DataFrame, lines: pl.DataFrame, now: datetime) -> pl.DataFrame:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from onwing.advice.actions import INSPECT, OK, REPLACE, WATCH
 from onwing.backtest.alerts import FLOWN, INTERVAL, MODEL, REMAINING, Alert, chance, horizons_of
-from onwing.worklist import INSPECT, OK, REPLACE, WATCH
 
 # Whatever the policy, a part is not ok with the first chance at any horizon, or the second at the shortest.
 LIKELY, POSSIBLE = 0.5, 0.2

@@ -17,9 +17,9 @@ from great_expectations.data_context.types.base import (
 
 from onwing.checks.expectations import Expectation
 from onwing.sql import identifier
-from onwing.store.manifest import Verdict
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
+from onwing.verdict import Verdict
 
 SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 300

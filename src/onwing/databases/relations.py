@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from onwing import sql
 from onwing.databases.base import Column, Database, Login
-from onwing.databases.urls import parse_url
 from onwing.errors import InputError
 from onwing.settings import Settings, Source, TableSource
+from onwing.settings.urls import parse_url
 from onwing.sources.base import BATCH_VALUES
 from onwing.sources.columns import LONG, OPTIONAL, REQUIRED, match_columns, part
 from onwing.sources.names import is_identifier, plain, sensor_key

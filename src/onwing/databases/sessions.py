@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import tenacity
 
 from onwing.databases.base import Database, Interrupted, Login
-from onwing.databases.urls import without_password
 from onwing.errors import InputError
 from onwing.progress import log
+from onwing.settings.urls import without_password
 
 Result = TypeVar("Result")
 

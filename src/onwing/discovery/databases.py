@@ -8,7 +8,6 @@ from sqlalchemy import URL
 from onwing.databases.base import Interrupted, Login
 from onwing.databases.relations import Relation, quoted, tables_of
 from onwing.databases.sessions import session
-from onwing.databases.urls import FILE_KINDS, parse_url, without_password
 from onwing.discovery.candidates import FIRST_ROWS, Candidate
 from onwing.discovery.findings import Findings
 from onwing.discovery.fleet import look_at_tables
@@ -16,6 +15,7 @@ from onwing.discovery.words import tables_named
 from onwing.errors import InputError
 from onwing.progress import counting
 from onwing.settings import PASSWORD_VARIABLE
+from onwing.settings.urls import FILE_KINDS, parse_url, without_password
 from onwing.sources.numbers import NumberReader
 
 # Of more tables than this, only those that are named like input tables are looked into.

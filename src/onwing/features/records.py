@@ -6,9 +6,9 @@ from dataclasses import replace
 import polars as pl
 
 from onwing.features.catalog import Columns, Feature, at_position
-from onwing.parts.stops import LEAD_IN
 from onwing.sources.names import respell, spellings
 from onwing.sources.tabular import ATTRIBUTE
+from onwing.star import LEAD_IN
 
 MAX_LEVELS = 30
 

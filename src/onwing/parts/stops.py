@@ -7,10 +7,7 @@ from typing import Any, Self
 
 from onwing.parts.proposals import suggested_key
 from onwing.parts.reasons import OTHER, SCHEDULED, UNLISTED
-
-# Maintenance records often go back further than the flight log. What the aircraft flew in between is
-# unknown, so a record from longer than this before its first flight says nothing about that flight.
-LEAD_IN = timedelta(days=3)
+from onwing.star import LEAD_IN
 
 # A row of ``stops.sql``.
 Filing = dict[str, Any]

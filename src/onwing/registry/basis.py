@@ -12,8 +12,8 @@ from pydantic_core import to_jsonable_python
 
 from onwing.evaluation.dataset import Dataset
 from onwing.features.catalog import AGE, IN_FLIGHT
+from onwing.graph import STAGES
 from onwing.settings import Settings, microseconds
-from onwing.stages.graph import STAGES
 from onwing.store.blocks import hashed
 from onwing.wear.history import History
 

@@ -10,12 +10,12 @@ from onwing.advice.status import DOUBTFUL
 from onwing.alerts.journal import Journal
 from onwing.alerts.webhook import unsent
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness
+from onwing.graph import JOBS
 from onwing.report.cautions import cautions
-from onwing.stages.freshness import Freshness
-from onwing.stages.graph import JOBS
-from onwing.store.manifest import Verdict
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
+from onwing.verdict import Verdict
 
 Row = dict[str, Any]
 

@@ -4,11 +4,12 @@ from urllib.parse import urlencode
 
 import polars as pl
 
+from onwing.advice.actions import ACTIONS, ALERTS, INSPECT, NOT_SCORED, OK, REPLACE, WATCH
 from onwing.backtest.alerts import chance as chance_column
 from onwing.report.content import Content, Row
 from onwing.settings import Settings
 from onwing.tables import TABLES
-from onwing.worklist import ACTIONS, ALERTS, INSPECT, NOT_SCORED, OK, PART, REPLACE, WATCH
+from onwing.worklist import PART
 from onwing.worklist.changes import CLEARED
 
 # The state of a line that was ok, in a system whose results have since gone out of date.

@@ -9,6 +9,7 @@ import jinja2
 import polars as pl
 
 import onwing
+from onwing.advice.actions import ACTIONS, ALERTS
 from onwing.backtest.advice import amount
 from onwing.backtest.alerts import chance as chance_column
 from onwing.fleet import Fleet
@@ -24,7 +25,7 @@ from onwing.report.scores import LEARNER_NAMES, horizons_of
 from onwing.report.sensors import PANELS, Sensors
 from onwing.report.study import studied, studied_life
 from onwing.settings import Settings
-from onwing.worklist import ACTIONS, ALERTS, DISCLAIMER
+from onwing.worklist import DISCLAIMER
 from onwing.worklist.text import chance, life_in_words, life_interval, life_left
 
 # A nightly report that is older than this has missed a night.

@@ -40,7 +40,7 @@ def microseconds(duration: str) -> int:
 
 
 def _without_secrets(text: str) -> str:
-    from onwing.databases.urls import parse_url  # SQLAlchemy is slow to import.
+    from onwing.settings.urls import parse_url  # SQLAlchemy is slow to import.
 
     if parse_url(text).password:
         raise ValueError(

@@ -11,8 +11,8 @@ from onwing.backtest.policy import policy
 from onwing.backtest.trial import Trial
 from onwing.checks.expectations import row_count
 from onwing.errors import SettingsError
+from onwing.graph import STAGES
 from onwing.sources.names import fold, hint
-from onwing.stages.graph import STAGES
 from onwing.stages.instances import load_dataset
 from onwing.stages.labels import load_records
 from onwing.stages.work import Work

@@ -9,13 +9,13 @@ from onwing.errors import StoreError
 from onwing.evaluation.training import Learnt, champion, why_not_scored
 from onwing.features.catalog import IN_FLIGHT
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness, code_fingerprint
 from onwing.life.training import life_champion
 from onwing.progress import log
 from onwing.registry.basis import ROW, Basis, Present
 from onwing.registry.contest import Models, Result, contest, held_out
 from onwing.registry.reasons import DAMAGED, Stored, due, models_of, outdated
 from onwing.registry.versions import Registry, State, Version
-from onwing.stages.freshness import Freshness, code_fingerprint
 from onwing.stages.instances import load_dataset
 from onwing.stages.runner import open_work, ready
 from onwing.stages.work import Work

@@ -6,9 +6,9 @@ from onwing.checks.expectations import no_rows
 from onwing.databases.sessions import persistently
 from onwing.errors import InputError
 from onwing.fleet import Fleet
+from onwing.inputs import open_inputs
 from onwing.progress import log
 from onwing.sources.base import ROW, Input
-from onwing.sources.inputs import open_inputs
 from onwing.sources.names import respell, sensor_key, spellings
 from onwing.sources.paths import locate, passed_over
 from onwing.sources.periods import cut_periods

@@ -12,9 +12,9 @@ from polars.exceptions import PanicException
 
 from onwing.errors import GateError, NotReadyError, OnwingError
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness
+from onwing.graph import ALL_STAGES
 from onwing.progress import log
-from onwing.stages.freshness import Freshness
-from onwing.stages.graph import ALL_STAGES
 from onwing.stages.work import Work
 from onwing.store.manifest import Failure, Manifest
 from onwing.store.slot import Slot

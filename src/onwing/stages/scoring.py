@@ -8,9 +8,9 @@ from polars.exceptions import PanicException
 
 from onwing.errors import NotReadyError
 from onwing.fleet import Fleet
+from onwing.freshness import Freshness, awaited
+from onwing.graph import JOBS
 from onwing.progress import log
-from onwing.stages.freshness import Freshness, awaited
-from onwing.stages.graph import JOBS
 from onwing.stages.runner import Outcome, explain, run_stage
 
 Watcher = Callable[[str, str | None, Outcome], None]

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from onwing.checks.expectations import Expectation, declared
 from onwing.errors import GateError
 from onwing.fleet import Fleet
-from onwing.stages.freshness import code_fingerprint
-from onwing.store.manifest import Manifest, Verdict
+from onwing.freshness import code_fingerprint
+from onwing.store.manifest import Manifest
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Draft
 from onwing.tables import TABLES
+from onwing.verdict import Verdict
 
 
 class Work(Draft):

@@ -13,8 +13,8 @@ from onwing.errors import StoreError
 from onwing.export import export_file
 from onwing.features.catalog import IN_FLIGHT
 from onwing.fleet import Fleet
+from onwing.freshness import FORECASTS, Freshness, awaited, forecasts_fingerprint, published
 from onwing.progress import log
-from onwing.stages.freshness import FORECASTS, Freshness, awaited, forecasts_fingerprint, published
 from onwing.stages.work import Work
 from onwing.tables import TABLES
 from onwing.tables.schema import TIME

@@ -8,6 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from onwing.verdict import Verdict
+
 STORE_FORMAT = 1
 
 
@@ -24,26 +26,6 @@ class Shard(BaseModel):
     size: int
     origin: str = ""
     facts: dict[str, Any] = {}
-
-
-class Verdict(BaseModel):
-    """One expectation, as judged. ``samples`` holds a few of the rows that break it."""
-
-    table: str
-    expectation: str
-    passed: bool
-    observed: float | None
-    finding: str = ""
-    samples: list[dict[str, str | None]] = []
-
-    def describe(self) -> str:
-        rows = [
-            "    " + ", ".join(f"{name}={value}" for name, value in row.items() if value)
-            for row in self.samples
-        ]
-        return "\n".join(
-            [f"  table {self.table}: expected that {self.expectation}, but {self.finding}", *rows]
-        )
 
 
 class Manifest(BaseModel):

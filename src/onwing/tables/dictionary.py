@@ -1,6 +1,6 @@
 """The data dictionary, ``docs/tables.md``, written from the tables' declarations by ``make docs``."""
 
-from onwing.stages.graph import ALL_STAGES
+from onwing.graph import ALL_STAGES
 from onwing.tables import TABLES
 from onwing.tables.schema import Table
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from onwing.advice.actions import INSPECT, NOT_SCORED, OK, REPLACE, WATCH
 from onwing.store.blocks import hashed
 from onwing.tables import TABLES
-from onwing.worklist import INSPECT, NOT_SCORED, OK, PART, REPLACE, WATCH
+from onwing.worklist import PART
 
 NEW, WORSE, BETTER, CLEARED = "new", "worse", "better", "cleared"
 

@@ -5,10 +5,11 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from onwing.advice import status
+from onwing.advice.actions import ACTIONS, NOT_SCORED, OK, WATCH
 from onwing.backtest.advice import advise
 from onwing.backtest.alerts import chance as chance_column
 from onwing.settings import Settings, microseconds
-from onwing.worklist import ACTIONS, NOT_SCORED, OK, PART, WATCH
+from onwing.worklist import PART
 
 # An aircraft's recent use is that of so long, up to its last flight.
 RECENT = timedelta(days=30)

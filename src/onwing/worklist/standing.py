@@ -4,9 +4,10 @@ from datetime import datetime
 
 import polars as pl
 
+from onwing.advice.actions import ACTIONS, ALERTS, NOT_SCORED, OK, REPLACE
 from onwing.backtest.alerts import chance as chance_column
 from onwing.settings import Settings
-from onwing.worklist import ACTIONS, ALERTS, NOT_SCORED, OK, PART, REPLACE
+from onwing.worklist import PART
 from onwing.worklist.lines import data_age, is_stale, joined, most_urgent_first
 
 _STANDING = "its model is being renewed, and any later flights are not yet scored"

@@ -4,9 +4,10 @@ from typing import Any
 
 import polars as pl
 
+from onwing.advice.actions import ACTIONS, ALERTS, WATCH
 from onwing.backtest.alerts import chance as chance_column
 from onwing.settings import Settings
-from onwing.worklist import ACTIONS, ALERTS, DISCLAIMER, WATCH
+from onwing.worklist import DISCLAIMER
 from onwing.worklist.changes import BETTER, CLEARED, NEW, WORSE
 
 # The terminal shows so many lines, and gives the evidence for those that are alerts.

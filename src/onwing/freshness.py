@@ -10,7 +10,7 @@ import polars as pl
 
 import onwing
 from onwing.fleet import Fleet
-from onwing.stages.graph import ALL_STAGES, JOBS
+from onwing.graph import ALL_STAGES, JOBS
 from onwing.store.manifest import Manifest, fingerprint
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES

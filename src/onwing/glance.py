@@ -9,8 +9,8 @@ from onwing.databases.inputs import table_stamp
 from onwing.databases.pieces import dated_column
 from onwing.databases.relations import Relation, login_for
 from onwing.databases.sessions import session
+from onwing.inputs import file_inputs
 from onwing.settings import Settings
-from onwing.sources.inputs import file_inputs
 from onwing.store.manifest import fingerprint
 
 # These are told by their files, since to open one may keep its writer out.

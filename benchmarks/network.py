@@ -33,7 +33,7 @@ from onwing.learners.network_descent import History, descend, objective
 from onwing.learners.network_kernels import blocked
 from onwing.learners.network_layers import Layers
 from onwing.learners.standardiser import Standardiser
-from onwing.study.second_paper_trees import FOREST
+from onwing.study.second_paper import FOREST
 
 RACES = [
     (smooth, 2_000, 12),

@@ -20,7 +20,7 @@ from onwing.learners import (
     forest_estimators,
 )
 from onwing.learners.base import Sample
-from onwing.study.second_paper_trees import SECOND_PAPER
+from onwing.study.second_paper import TREES_AND_NEIGHBOURS
 
 # scikit-learn's own forests and histogram boosting fail it too.
 WEIGHTS = {"check_sample_weight_equivalence_on_dense_data": "draws and leaf sizes count rows, not weight"}
@@ -126,12 +126,12 @@ def study_sample(rows):
     return Sample(X, y, np.ones(rows), np.arange(rows) // 20)
 
 
-@pytest.mark.parametrize("name", SECOND_PAPER)
+@pytest.mark.parametrize("name", TREES_AND_NEIGHBOURS)
 def test_the_studys_learners_learn_and_agree_across_threads(name):
     sample, (X, y) = study_sample(400), made_up(1, 300)
     with ThreadPoolExecutor(3) as pool:
-        found = list(pool.map(lambda _: SECOND_PAPER[name](sample, 1).predict(X), range(3)))
-    model = SECOND_PAPER[name](sample, 1)
+        found = list(pool.map(lambda _: TREES_AND_NEIGHBOURS[name](sample, 1).predict(X), range(3)))
+    model = TREES_AND_NEIGHBOURS[name](sample, 1)
     assert all(np.array_equal(own, model.predict(X)) for own in found)
     assert np.mean((found[0] - y) ** 2) < 0.6 * y.var()
     assert (model.leaves is None) == (name == "knn")
@@ -139,8 +139,8 @@ def test_the_studys_learners_learn_and_agree_across_threads(name):
 
 
 @pytest.mark.parametrize("rows", [1, 2, 15])
-@pytest.mark.parametrize("name", SECOND_PAPER)
+@pytest.mark.parametrize("name", TREES_AND_NEIGHBOURS)
 def test_the_studys_learners_take_a_lone_small_group(name, rows):
     sample = study_sample(rows)
-    found = SECOND_PAPER[name](sample, 0).predict(made_up(1, 20)[0])
+    found = TREES_AND_NEIGHBOURS[name](sample, 0).predict(made_up(1, 20)[0])
     assert found == pytest.approx(found.clip(sample.y.min() - 1, sample.y.max() + 1))

@@ -20,7 +20,7 @@ from onwing.learners.forest import ForestOptions
 from onwing.learners.fusion import Fusion, Splits, fit_fusion, fit_stack
 from onwing.learners.growing import LEAF
 from onwing.learners.network import NetworkOptions, fit_network
-from onwing.study.second_paper_networks import SECOND_PAPER
+from onwing.study.second_paper import NETWORKS
 
 FEW = ForestOptions(trees=10, column_share=1)
 
@@ -124,12 +124,12 @@ def test_stacking_leans_to_the_better_learner():
     assert fit_stack(Sample(sample.X, sample.X.sum(axis=1), sample.weight, sample.groups), FEW).share < 0.1
 
 
-@pytest.mark.parametrize("name", SECOND_PAPER)
+@pytest.mark.parametrize("name", NETWORKS)
 def test_the_studys_learners_learn_repeatably_and_take_a_flat_target(name):
     sample, new = stepped(0, 400), stepped(1)
-    first, second = (SECOND_PAPER[name](sample, 3) for _ in range(2))
+    first, second = (NETWORKS[name](sample, 3) for _ in range(2))
     assert np.array_equal(first.predict(new.X), second.predict(new.X))
     assert rmse(first, new) < 0.4 * new.y.std()
     assert first.leaves is None
     flat = Sample(sample.X[:5], np.zeros(5), np.ones(5), np.zeros(5, int))
-    assert not SECOND_PAPER[name](flat, 0).predict(new.X).any()
+    assert not NETWORKS[name](flat, 0).predict(new.X).any()

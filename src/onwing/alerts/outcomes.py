@@ -5,7 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.labels.counts import weight
 from onwing.tables import TABLES
 from onwing.worklist import PART

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from onwing.advice.actions import INSPECT, OK, REPLACE, WATCH
-from onwing.backtest.alerts import FLOWN, INTERVAL, MODEL, REMAINING, Alert, chance, horizons_of
+from onwing.backtest.alerts import FLOWN, INTERVAL, MODEL, REMAINING, Alert, chance_column, horizons_of
 
 # Whatever the policy, a part is not ok with the first chance at any horizon, or the second at the shortest.
 LIKELY, POSSIBLE = 0.5, 0.2
@@ -35,7 +35,7 @@ def advise(policy: dict[str, Any], parts: pl.DataFrame, unit: str) -> pl.DataFra
     ]
     schema = {"action": pl.String, "reason": pl.String, "due_in": pl.Float64}
     # Whatever the policy, no part is due after a horizon within which it will probably have failed.
-    by_then = (pl.when(pl.col(chance(horizon)) >= LIKELY).then(horizon) for horizon in horizons)
+    by_then = (pl.when(pl.col(chance_column(horizon)) >= LIKELY).then(horizon) for horizon in horizons)
     return parts.with_columns(pl.DataFrame(advice, schema=schema, orient="row")).with_columns(
         pl.col("due_in").clip(upper_bound=pl.min_horizontal(*by_then, np.inf))
     )
@@ -50,11 +50,11 @@ def _steps(policy: dict[str, Any], horizons: list[int]) -> Iterator[tuple[str, A
         yield REPLACE, Alert(signal, policy["threshold"])
     if signal and policy["inspect_at"] is not None:
         yield INSPECT, Alert(signal, policy["inspect_at"])
-    yield INSPECT, Alert(chance(horizons[0]), LIKELY)
+    yield INSPECT, Alert(chance_column(horizons[0]), LIKELY)
     if signal and policy["watch_at"] is not None:
         yield WATCH, Alert(signal, policy["watch_at"])
-    yield from ((WATCH, Alert(chance(horizon), LIKELY)) for horizon in horizons[1:])
-    yield WATCH, Alert(chance(horizons[0]), POSSIBLE)
+    yield from ((WATCH, Alert(chance_column(horizon), LIKELY)) for horizon in horizons[1:])
+    yield WATCH, Alert(chance_column(horizons[0]), POSSIBLE)
 
 
 def _reason(policy: dict[str, Any], action: str, alert: Alert, part: dict[str, Any], unit: str) -> str:

@@ -49,7 +49,7 @@ def urgency(parts: pl.DataFrame, signal: str) -> Floats:
     return (direction(signal) * parts[signal].cast(pl.Float64)).fill_nan(None).fill_null(-np.inf).to_numpy()
 
 
-def chance(horizon: int) -> str:
+def chance_column(horizon: int) -> str:
     return f"{_CHANCE}{horizon}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from onwing.backtest.alerts import FAILURE, REMAINING, REMOVAL, chance
+from onwing.backtest.alerts import FAILURE, REMAINING, REMOVAL, chance_column
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import assign_folds
 from onwing.evaluation.targets import Failures
@@ -58,7 +58,7 @@ def with_signals(
     """Add the estimates after some of the :func:`followed` flights. As in a forecast, no chance falls."""
     horizons = sorted(chances)
     rising = np.maximum.accumulate([chances[horizon] for horizon in horizons])
-    signals = {REMAINING: remaining} | dict(zip(map(chance, horizons), rising, strict=True))
+    signals = {REMAINING: remaining} | dict(zip(map(chance_column, horizons), rising, strict=True))
     known = pl.DataFrame({"place": pl.Series(places, dtype=pl.UInt32), "mistaken": False} | signals)
     return flights.join(known, on=["place", "mistaken"], how="left", maintain_order="left").drop(
         "place", "mistaken"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from onwing.backtest.alerts import FLOWN, REMAINING, Alert, chance, direction, horizons_of, urgency
+from onwing.backtest.alerts import FLOWN, REMAINING, Alert, chance_column, direction, horizons_of, urgency
 from onwing.backtest.lives import TICK, Lives
 from onwing.learners.base import Floats
 
@@ -27,7 +27,7 @@ def margin(lives: Lives) -> float:
 
 def best_alert(lives: Lives) -> Alert | None:
     """Return the cheapest alert on one of the model's numbers, or None if none pays."""
-    return _cheapest(lives, [REMAINING, *map(chance, horizons_of(lives.flights.columns))])
+    return _cheapest(lives, [REMAINING, *map(chance_column, horizons_of(lives.flights.columns))])
 
 
 def best_interval(lives: Lives) -> Alert | None:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 import polars as pl
 
 from onwing.advice.actions import ACTIONS, ALERTS, INSPECT, NOT_SCORED, OK, REPLACE, WATCH
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.report.content import Content, Row
 from onwing.settings import Settings
 from onwing.tables import TABLES

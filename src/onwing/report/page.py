@@ -11,7 +11,7 @@ import polars as pl
 import onwing
 from onwing.advice.actions import ACTIONS, ALERTS
 from onwing.backtest.advice import amount
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.fleet import Fleet
 from onwing.life.scoring import NEAR
 from onwing.report import lines as worklist

@@ -16,7 +16,8 @@ from onwing.stages.work import Work
 from onwing.study import tables
 from onwing.study.peers import PEERS, SUBSAMPLES
 from onwing.study.protocols import BY_AIRCRAFT, splits
-from onwing.study.trials import SECOND_PAPER, resume_split
+from onwing.study.second_paper import SECOND_PAPER
+from onwing.study.trials import resume_split
 
 __all__ = ["build", "variants"]
 

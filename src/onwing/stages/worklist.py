@@ -7,7 +7,7 @@ import polars as pl
 
 from onwing.alerts import outcomes, raising, webhook
 from onwing.alerts.journal import Journal, settings_id
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.checks.expectations import row_count
 from onwing.errors import StoreError
 from onwing.export import export_file

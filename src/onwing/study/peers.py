@@ -30,10 +30,9 @@ MLP_PATIENCE = 10
 MLP_PARTS = 5
 # OpenBLAS keeps a matrix product on the calling thread up to this many multiplications.
 ONE_THREAD_PRODUCT = 2**18
-SVM_ROWS = 2_000
 
 # The most rows that a learner trains on. Those not named take all.
-SUBSAMPLES: dict[str, int] = {"svm": SVM_ROWS}
+SUBSAMPLES: dict[str, int] = {"svm": 2_000}
 
 Predict = Callable[[Floats], Floats]
 Fitted = tuple[Predict, int | None]

@@ -11,22 +11,17 @@ import numpy as np
 
 from onwing.evaluation.fitting import LEARNERS, Fold, Task, fit_tree
 from onwing.features.catalog import AGE
-from onwing.learners.base import Floats, Sample
+from onwing.learners.base import Floats
 from onwing.life.completion import complete
 from onwing.life.fitting import LifeFold
 from onwing.life.scoring import TARGET
 from onwing.settings import Training
 from onwing.store.files import write_text
-from onwing.study import second_paper_networks, second_paper_trees
 from onwing.study.peers import PEERS
 from onwing.study.protocols import BY_AIRCRAFT, Split
+from onwing.study.second_paper import SECOND_PAPER
 
 Trial = dict[str, Any]
-
-SECOND_PAPER: dict[str, Callable[[Sample, int], Any]] = {
-    **second_paper_trees.SECOND_PAPER,
-    **second_paper_networks.SECOND_PAPER,
-}
 
 
 class _Truth(NamedTuple):

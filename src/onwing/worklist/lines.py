@@ -7,7 +7,7 @@ import polars as pl
 from onwing.advice import status
 from onwing.advice.actions import ACTIONS, NOT_SCORED, OK, WATCH
 from onwing.backtest.advice import advise
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.settings import Settings, microseconds
 from onwing.worklist import PART
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from onwing.advice.actions import ACTIONS, ALERTS, NOT_SCORED, OK, REPLACE
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.settings import Settings
 from onwing.worklist import PART
 from onwing.worklist.lines import data_age, is_stale, joined, most_urgent_first

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from onwing.advice.actions import ACTIONS, ALERTS, WATCH
-from onwing.backtest.alerts import chance as chance_column
+from onwing.backtest.alerts import chance_column
 from onwing.settings import Settings
 from onwing.worklist import DISCLAIMER
 from onwing.worklist.changes import BETTER, CLEARED, NEW, WORSE

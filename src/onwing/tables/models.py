@@ -1,4 +1,4 @@
-"""Labels and everything after them. All but the report's tables are partitioned by system."""
+"""Each system's models of failure counts, with their rules, scores and forecasts."""
 
 from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SENSOR, SYSTEM, Column, Table
 
@@ -16,61 +16,7 @@ def _estimate(nullable: bool) -> tuple[Column, ...]:
     )
 
 
-RESULT_TABLES = (
-    Table(
-        "labels",
-        "labels",
-        "one part after one flight, at one horizon",
-        (
-            AIRCRAFT_ID,
-            SYSTEM,
-            POSITION,
-            FLIGHT_ID,
-            HORIZON,
-            Column("failures", "integer", "Failures within the horizon; null unless complete", True, low=0),
-            Column("observed", "integer", "Failures seen before the label was cut short", low=0),
-            Column("exposure", "number", "Usage flown before the cut; the horizon if complete", low=0),
-            Column(
-                "status",
-                "text",
-                "complete, cut short, failed (in this flight), awaiting repair or outside records",
-            ),
-        ),
-        key=("flight_id", "position", "horizon"),
-        references={"flight_id": "flights", "system": "systems"},
-        rules={
-            "exposure is at most the horizon": "exposure > horizon",
-            "a label is known exactly when it is complete": "(failures IS NULL) = (status = 'complete')",
-            "a known label is what was observed over the whole horizon": (
-                "failures IS NOT NULL AND (failures <> observed OR exposure <> horizon)"
-            ),
-        },
-    ),
-    Table(
-        "life_labels",
-        "labels",
-        "one part after one flight",
-        (
-            AIRCRAFT_ID,
-            SYSTEM,
-            POSITION,
-            FLIGHT_ID,
-            Column(
-                "remaining", "number", "Usage until it fails, up to the cap; null if censored", True, low=0
-            ),
-            Column(
-                "observed", "number", "Usage until it failed or was last seen; null with no label", True, 0
-            ),
-            Column("failed", "boolean", "Whether that ended in its failure"),
-            Column("serial", "text", "The part's serial, as it is known now", nullable=True),
-        ),
-        key=("flight_id", "position"),
-        references={"flight_id": "flights", "system": "systems"},
-        rules={
-            "a life that ended in failure is known": "failed AND remaining IS NULL",
-            "no life is longer than was observed": "remaining > observed",
-        },
-    ),
+MODEL_TABLES = (
     Table(
         "models",
         "train",
@@ -219,54 +165,5 @@ RESULT_TABLES = (
         key=("flight_id", "position"),
         may_be_empty=True,
         others="one column for each input that the system's rules name, fitted ones included",
-    ),
-    Table(
-        "removal_rates",
-        "report",
-        "one system, with all its positions; see [Reliability figures](report.md#reliability-figures)",
-        (
-            SYSTEM,
-            Column("positions", "integer", "Its parts on each aircraft", low=1),
-            Column("part_usage", "number", "The fleet's usage, times the positions", low=0),
-            Column("removals", "integer", "Parts that came off. A failure with its repair is one", low=0),
-            Column("unscheduled", "integer", "Those that had failed, or in which no fault was found", low=0),
-            Column("scheduled", "integer", "Those whose reason is listed as scheduled", low=0),
-            Column("other", "integer", "The rest: another reason, an unlisted one or none", low=0),
-            Column("no_fault_found", "integer", "Of the unscheduled; null if no reason means that", True, 0),
-            Column("removals_per_1000", "number", "Removals in 1,000 of `part_usage`", True, low=0),
-            Column("unscheduled_per_1000", "number", "Unscheduled removals, likewise", True, low=0),
-            Column("mtbur", "number", "The mean `part_usage` between unscheduled removals", True, low=0),
-            Column("no_fault_found_rate", "number", "Their share with no fault found", True, low=0, high=1),
-        ),
-        key=("system",),
-        rules={"each removal is of one kind": "removals <> unscheduled + scheduled + other"},
-        may_be_empty=True,
-    ),
-    Table(
-        "gates",
-        "report",
-        "one expectation, as last judged before the report was written",
-        (
-            Column("stage", "text", "The stage"),
-            Column("system", "text", "The system, from labels on", nullable=True),
-            Column("table", "text", "The table"),
-            Column("expectation", "text", "What was expected"),
-            Column("passed", "boolean", "Whether it held"),
-            Column(
-                "observed", "number", "What was measured: for most, the rows that break it", nullable=True
-            ),
-        ),
-    ),
-    Table(
-        "report",
-        "report",
-        "the page that is copied to `report.html`",
-        (Column("html", "text", "The page"),),
-        rules={
-            "the page is whole": "NOT ends_with(trim(html, chr(10)), '</html>')",
-            "the page loads nothing from elsewhere": (
-                "regexp_matches(html, '<[a-z][^>]* (src|href)=\"(https?:|//)')"
-            ),
-        },
     ),
 )

@@ -1,4 +1,4 @@
-"""The star schema, moments and features: computed once for the whole fleet."""
+"""The star schema, which is joined once for the whole fleet."""
 
 from onwing.tables.inputs import AGE_ON, CODE, END, HELD_OUT, REASON, RUN_TO_FAILURE, SERIAL, START, WHEN
 from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, POSITION, SENSOR, SYSTEM, Column, Table
@@ -8,29 +8,14 @@ _EVENT_COLUMNS = (
     Column("flight_id", "text", "The last flight that started before it", nullable=True),
     Column("sequence", "integer", "That flight's sequence; 0 before the first flight", low=0),
 )
-_BLOCK_COLUMNS = (
+BLOCK_COLUMNS = (
     Column("key", "integer", "A hash of all that its rows are made from"),
     Column("block", "text", "The block that it is stored in"),
-)
-_CATALOG_COLUMNS = (
-    Column("feature", "text", "The column's name"),
-    Column("kind", "text", "mean, variance, spread, peak, age, renewal, code, since or attribute"),
-    Column("sensor", "text", "The sensor behind it", nullable=True),
-    Column("window", "text", "Its window in words; a mean and a variance pair up by it", nullable=True),
-    Column("span", "integer", "How many flights it looks at", low=1),
-    Column("system", "text", "The system whose part it describes", nullable=True),
-    Column("position", "text", "That part's position, or a fault code's", nullable=True),
 )
 _EVENT_REFERENCES = {"aircraft_id": "aircraft", "flight_id": "flights", "system": "systems"}
 
 
-def _not_finite(pattern: str) -> str:
-    """Pick rows with an infinity or NaN in any column whose name matches. DuckDB sorts NaN last."""
-    columns = f"*COLUMNS('{pattern}')"
-    return f"greatest({columns}) >= 'inf'::DOUBLE OR least({columns}) = '-inf'::DOUBLE"
-
-
-FLEET_TABLES = (
+STAR_TABLES = (
     Table(
         "flights",
         "star",
@@ -99,7 +84,7 @@ FLEET_TABLES = (
         "reading_blocks",
         "star",
         "one flight, or stop between flights, that has readings; for the next run",
-        (Column("flight_id", "text", "The flight; null for a stop", nullable=True), *_BLOCK_COLUMNS),
+        (Column("flight_id", "text", "The flight; null for a stop", nullable=True), *BLOCK_COLUMNS),
         key=("key",),
         may_be_empty=True,
     ),
@@ -213,73 +198,6 @@ FLEET_TABLES = (
             POSITION,
         ),
         references={"aircraft_id": "aircraft", "flight_id": "flights"},
-        may_be_empty=True,
-    ),
-    Table(
-        "moments",
-        "moments",
-        "one window of one flight at one resolution; exported with one row per sensor",
-        (
-            AIRCRAFT_ID,
-            FLIGHT_ID,
-            Column("resolution", "text", "Such as `5m`, `flight`, or `5 flights` for a trailing window"),
-            Column("window_start", "time", "When the window begins"),
-        ),
-        key=("flight_id", "resolution", "window_start"),
-        references={"flight_id": "flights"},
-        rules={
-            "no variance is negative": "least(*COLUMNS('^variance:')) < 0",
-            "every mean and variance is finite": _not_finite("^(mean|variance):"),
-        },
-        others="`count:SENSOR`, `mean:SENSOR` and `variance:SENSOR`; exported without `:SENSOR`",
-        in_blocks=True,
-    ),
-    Table(
-        "flight_blocks",
-        "moments",
-        "one flight, in the order of `flights`; for the next run",
-        (FLIGHT_ID, *_BLOCK_COLUMNS, Column("reading_block", "text", "Its block of readings", nullable=True)),
-        key=("key",),
-    ),
-    Table(
-        "operating_points",
-        "moments",
-        "one of up to 16 groups of a flight's readings that are alike in `sensors.conditions`",
-        (
-            AIRCRAFT_ID,
-            FLIGHT_ID,
-            Column("point", "integer", "Its number within the flight", low=1),
-            Column("count", "integer", "Its readings", low=1),
-        ),
-        key=("flight_id", "point"),
-        references={"flight_id": "flights"},
-        may_be_empty=True,
-        others="`mean:SENSOR`, and `covariance:A:B` for each pair of conditions",
-        in_blocks=True,
-    ),
-    Table(
-        "features",
-        "features",
-        "one flight: what was known at its end",
-        (AIRCRAFT_ID, FLIGHT_ID),
-        key=("flight_id",),
-        references={"flight_id": "flights"},
-        rules={"every feature is finite or null": _not_finite(" ")},
-        others="one per feature",
-        in_blocks=True,
-    ),
-    Table(
-        "feature_catalog",
-        "features",
-        "one column of `features`",
-        _CATALOG_COLUMNS,
-        key=("feature",),
-    ),
-    Table(
-        "block_features",
-        "features",
-        "one sensor's feature in one block of `features`; for the next run",
-        _CATALOG_COLUMNS,
         may_be_empty=True,
     ),
 )

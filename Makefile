@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint docs
+.PHONY: install demo test lint docs bench-scale
 
 install: $(INSTALLED)
 
@@ -29,3 +29,7 @@ lint: install
 
 docs: install
 	$(BIN)/python -m onwing.tables.dictionary > docs/tables.md
+
+# For example: make bench-scale SCRATCH=/big/disk OPTIONS="--shape wide --size 1"
+bench-scale: install
+	$(BIN)/python benchmarks/scale.py $(or $(SCRATCH),$(error set SCRATCH to a folder with 50 GB free)) $(OPTIONS)

@@ -49,6 +49,23 @@ def test_the_default_fleet_is_large_enough_to_learn_from(tmp_path):
     assert set(pl.read_csv(tmp_path / "removals.csv")["reason"]) == {"scheduled", "unscheduled"}
 
 
+def test_more_systems_and_a_higher_rate(tmp_path):
+    simulate(tmp_path, Simulation(aircraft=1, flights=400, sensors=18, systems=4, per_minute=3))
+
+    readings, truth = (pl.read_parquet(tmp_path / name) for name in ("readings", "truth.parquet"))
+    assert readings["time"].diff().dt.total_seconds().median() == 20
+    assert pl.read_csv(tmp_path / "failures.csv")["system"].n_unique() == 4
+    flights = pl.read_csv(tmp_path / "flights.csv", try_parse_dates=True)
+    means = (
+        readings.join_asof(flights, left_on="time", right_on="start")
+        .group_by("flight_id")
+        .agg(pl.col("sensor_013", "sensor_016").mean())
+        .join(truth.filter(system="system 03", horizon=50), on="flight_id")
+    )
+    own, other = (means.select(pl.corr(name, "remaining")).item() for name in ("sensor_013", "sensor_016"))
+    assert own > 0.3 > abs(other)
+
+
 def test_wear_shows_in_some_means_and_some_variances_and_nowhere_else():
     system, sensors = SYSTEMS[0], Sensors.draw(12, np.random.default_rng(0))
     aircraft = Aircraft(1, sensors, Simulation(flights=600))

@@ -11,6 +11,7 @@ class Simulation:
     """``flights`` is per aircraft. ``limit`` is the age in hours at which every part is removed.
 
     ``early_removals`` is how many sound parts also come off at random, per 1,000 hours.
+    ``per_minute`` is how often each sensor is read.
     """
 
     aircraft: int = 30
@@ -19,3 +20,5 @@ class Simulation:
     seed: int = 0
     limit: int | None = None
     early_removals: int = 0
+    systems: int = 2
+    per_minute: int = 1

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from onwing.simulate import Simulation
-from onwing.simulate.design import NUISANCE_CODES, SYSTEMS, Sensors
+from onwing.simulate.design import NUISANCE_CODES, Sensors, systems
 from onwing.simulate.parts import HORIZONS, live
 from onwing.tables.schema import TIME
 
@@ -17,6 +17,8 @@ _SHORTEST, _LONGEST = 70, 230
 # The least time on the ground, and the mean time from one landing to the next.
 _LEAST_STOP, _MINUTES_A_FLIGHT = 60, 800
 _VALUES_AT_ONCE = 2_000_000
+# In microseconds.
+_MINUTE = 60_000_000
 
 UNRECORDED_FLIGHTS = 0.015
 SILENT_SENSORS = 0.004
@@ -24,15 +26,15 @@ STUCK_SENSORS = 0.002
 DROPPED_VALUES = 0.002
 
 
-def _times(minutes: np.ndarray) -> pl.Series:
-    return pl.Series((_FIRST_MINUTE + np.asarray(minutes, np.int64)) * 60_000_000).cast(TIME)
+def _times(minutes: np.ndarray, later: np.ndarray | int = 0) -> pl.Series:
+    return pl.Series((_FIRST_MINUTE + np.asarray(minutes, np.int64)) * _MINUTE + later).cast(TIME)
 
 
 class Aircraft:
     def __init__(self, number: int, sensors: Sensors, simulation: Simulation) -> None:
         flights, seed = simulation.flights, simulation.seed
         self.id = f"OW-{number:03d}"
-        self._sensors = sensors
+        self._sensors, self._per_minute = sensors, simulation.per_minute
         self._rng = rng = np.random.default_rng([seed, number])
         self._model = str(rng.choice(["A", "B"]))
         self._year = int(rng.integers(2008, 2025))
@@ -47,13 +49,21 @@ class Aircraft:
         self._end = np.cumsum(self._minutes + _LEAST_STOP) + spare * np.cumsum(extra) // extra.sum()
         self._start = self._end - self._minutes
         self._flight_ids = [f"{self.id}-{flight:04d}" for flight in range(1, flights + 1)]
-        systems = [
+        fitted = [
             replace(
                 system, limit=simulation.limit or system.limit, early_rate=simulation.early_removals / 1000
             )
-            for system in SYSTEMS
+            for system in systems(simulation.systems)
         ]
-        self._histories = [(system, live(system, minutes, flights, rng)) for system in systems]
+        self._histories = [(system, live(system, minutes, flights, rng)) for system in fitted]
+        places = {name: place for place, name in enumerate(sensors.names)}
+        self._signs = [
+            (kind, places[name], size * history.wear)
+            for system, history in self._histories
+            for kind, effects in enumerate((system.drifts, system.roughens))
+            for name, size in effects.items()
+            if name in places
+        ]
 
     def records(self) -> Iterator[tuple[str, pl.DataFrame]]:
         """Yield this aircraft's rows of every table but the readings."""
@@ -94,35 +104,35 @@ class Aircraft:
                 yield "messages", rows(time=during(raised), code=code)
 
     def readings(self) -> Iterator[pl.DataFrame]:
-        """Yield a reading a minute, a few flights at a time."""
+        """Yield the readings, a few flights at a time."""
         rng, names = self._rng, self._sensors.names
         offset = rng.normal(0, 0.12, len(names))
         recorded = np.flatnonzero(rng.random(len(self._minutes)) >= UNRECORDED_FLIGHTS)
-        at_once = max(1, _VALUES_AT_ONCE // (_LONGEST * len(names)))
+        at_once = max(1, _VALUES_AT_ONCE // (_LONGEST * self._per_minute * len(names)))
         for first in range(0, len(recorded), at_once):
             flights = recorded[first : first + at_once]
-            times = np.concatenate(
-                [self._start[flight] + np.arange(self._minutes[flight]) for flight in flights]
-            )
+            counts = self._minutes[flights] * self._per_minute
+            later = np.concatenate([np.arange(count) for count in counts]) * _MINUTE // self._per_minute
+            times = _times(np.repeat(self._start[flights], counts), later)
             values = np.concatenate([self._flight(flight, offset) for flight in flights], axis=1)
             columns = [
                 pl.Series(name, row, nan_to_null=True) for name, row in zip(names, values, strict=True)
             ]
-            yield pl.DataFrame({"aircraft_id": self.id, "time": _times(times)}).hstack(columns)
+            yield pl.DataFrame({"aircraft_id": self.id, "time": times}).hstack(columns)
 
     def _flight(self, flight: int, offset: np.ndarray) -> np.ndarray:
         rng, sensors, minutes = self._rng, self._sensors, self._minutes[flight]
         count = len(sensors.names)
         # The day's weather and load move every sensor, and change how much it varies.
         shift, roughness = offset + rng.normal(0, 0.15, count), rng.lognormal(0, 0.05, count)
-        for system, history in self._histories:
-            for effects, moved in ((system.drifts, shift), (system.roughens, roughness)):
-                for name in effects.keys() & sensors.names:
-                    moved[sensors.names.index(name)] += effects[name] * history.wear[flight]
+        for kind, place, sizes in self._signs:
+            (shift, roughness)[kind][place] += sizes[flight]
         phase = np.searchsorted([8, 28, minutes - 30, minutes - 6], np.arange(minutes), side="right") % 4
-        standard = sensors.by_phase[:, phase] + shift[:, None]
-        standard += roughness[:, None] * rng.standard_normal((count, minutes), np.float32)
-        values = (sensors.level[:, None] + sensors.noise[:, None] * standard).astype(np.float32)
+        standard = (sensors.by_phase + shift[:, None]).take(np.repeat(phase, self._per_minute), axis=1)
+        standard += roughness[:, None] * rng.standard_normal(standard.shape, np.float32)
+        standard *= sensors.noise[:, None]
+        standard += sensors.level[:, None]
+        values = standard.astype(np.float32)
 
         stuck = rng.random(count) < STUCK_SENSORS
         values[stuck] = values[stuck, :1]

@@ -84,6 +84,21 @@ _UNITS = {
 UNITS = {name: _UNITS[name.rpartition("_")[2]] for name in _NAMED}
 
 
+def _numbered(sensor: int) -> str:
+    return f"sensor_{sensor:03d}"
+
+
+def systems(count: int) -> list[System]:
+    """Return the named systems, and then numbered ones that each show in three numbered sensors."""
+    found = list(SYSTEMS[:count])
+    for extra in range(count - len(found)):
+        number, life = len(found) + 1, 120 + 40 * (extra * 7 % 10)
+        falls, rises, roughens = (_numbered(len(_NAMED) + 3 * extra + place) for place in (1, 2, 3))
+        signs = {falls: -1.3, rises: 0.8}, {roughens: 0.7}
+        found.append(System(f"system {number:02d}", life, 1 / 2200, 1.5 * life, f"SYS-{number:02d}", *signs))
+    return found
+
+
 @dataclass(frozen=True)
 class Sensors:
     """``by_phase`` has shape (n_sensors, n_phases), and is in each sensor's standard deviations."""
@@ -96,7 +111,7 @@ class Sensors:
     @classmethod
     def draw(cls, count: int, rng: np.random.Generator) -> Self:
         numbered = {
-            f"sensor_{number:03d}": (level := 10 ** rng.uniform(1, 3), level * rng.uniform(0.005, 0.03))
+            _numbered(number): (level := 10 ** rng.uniform(1, 3), level * rng.uniform(0.005, 0.03))
             for number in range(len(_NAMED) + 1, count + 1)
         }
         chosen = dict(list((_NAMED | numbered).items())[:count])

@@ -1,6 +1,8 @@
 """One system's parts on one aircraft: how they wear, fail and are removed, and the truth about them."""
 
-from dataclasses import dataclass, field
+import functools
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -21,63 +23,69 @@ class History:
     wear: np.ndarray
     truth: dict[int, np.ndarray]
     remaining: np.ndarray
-    failures: list[int] = field(default_factory=list)
-    scheduled: list[int] = field(default_factory=list)
+    failures: list[int]
+    scheduled: list[int]
 
 
 def live(system: System, minutes: np.ndarray, flights: int, rng: np.random.Generator) -> History:
     """Fly a system through its flights. ``minutes`` runs on past the last, as far as the longest horizon."""
-    history = History(
-        np.empty(flights), {horizon: np.empty(flights) for horizon in HORIZONS}, np.empty(flights)
-    )
-    clock, half_a_flight = np.cumsum(minutes), np.average(minutes, weights=minutes) / 120
+    lives, ages, failures, scheduled = np.empty(flights), np.empty(flights), [], []
     life = _life(system, rng)
     # The first part is already in service, and no record says since when.
     age = rng.uniform(0, 0.7) * min(life, system.limit)
-    for flight in range(flights):
-        before, age = age, age + minutes[flight] / 60
-        history.wear[flight] = (age / life) ** 2
-        history.remaining[flight] = _expected_life(system, life, age) + half_a_flight
-        for horizon, truth in history.truth.items():
-            ahead = clock[flight + 1 : np.searchsorted(clock, clock[flight] + 60 * horizon, side="right")]
-            truth[flight] = _expected_failures(system, life, age, (ahead - clock[flight]) / 60)
+    for flight, length in enumerate(minutes[:flights].tolist()):
+        before, age = age, age + length / 60
+        lives[flight], ages[flight] = life, age
         if rng.exponential() < _hazard(system, life, age) - _hazard(system, life, before):
-            history.failures.append(flight)
+            failures.append(flight)
         elif age >= system.limit or (system.early_rate and rng.random() < system.early_rate * (age - before)):
-            history.scheduled.append(flight)
+            scheduled.append(flight)
         else:
             continue
         life, age = _life(system, rng), 0.0
-    return history
+    clock, half_a_flight = np.cumsum(minutes), np.average(minutes, weights=minutes) / 120
+    truth = {horizon: _expected_failures(system, lives, ages, clock, horizon) for horizon in HORIZONS}
+    remaining = _expected_life(system, lives[:, None], ages[:, None]) + half_a_flight
+    return History((ages / lives) ** 2, truth, remaining, failures, scheduled)
 
 
 def _life(system: System, rng: np.random.Generator) -> float:
     return float(system.life * rng.lognormal(0, LIFE_SPREAD))
 
 
-def _hazard(system: System, life: float | np.ndarray, age: float | np.ndarray) -> np.ndarray:
-    """Return the cumulative hazard."""
-    return np.asarray(system.sudden_rate * age + (age / life) ** SHAPE)
+def _hazard(system: System, life: Any, age: Any) -> Any:
+    """Return the cumulative hazard, of numbers or of arrays."""
+    return system.sudden_rate * age + (age / life) ** SHAPE
 
 
-def _expected_life(system: System, life: float, age: float) -> float:
+def _expected_life(system: System, life: np.ndarray, age: np.ndarray) -> np.ndarray:
     """Return the hours to the failure itself. It counts at its flight's end, half a flight later."""
-    step = max(1.25 * life - age, 0.05 * life) / 200
+    step = np.maximum(1.25 * life - age, 0.05 * life) / 200
     ahead = age + step * (np.arange(200) + 0.5)
-    return float(step * np.exp(_hazard(system, life, age) - _hazard(system, life, ahead)).sum())
+    return step[:, 0] * np.exp(_hazard(system, life, age) - _hazard(system, life, ahead)).sum(axis=1)
 
 
 _LIFE_QUANTILES = np.exp(LIFE_SPREAD * special.ndtri((np.arange(256) + 0.5) / 256))[:, None]
 
 
-def _expected_failures(system: System, life: float, age: float, ahead: np.ndarray) -> float:
-    """Return the failures to expect of a part left on for flights that end ``ahead`` hours on.
+@functools.lru_cache(maxsize=256)
+def _early_failure(life: float, sudden_rate: float) -> np.ndarray:
+    """Return the chance that a new part has failed after each minute of the longest horizon."""
+    hours = np.arange(60 * max(HORIZONS) + 1) / 60
+    return 1 - np.exp(-sudden_rate * hours - (hours / (life * _LIFE_QUANTILES)) ** SHAPE).mean(axis=0)
+
+
+def _expected_failures(
+    system: System, lives: np.ndarray, ages: np.ndarray, clock: np.ndarray, horizon: int
+) -> np.ndarray:
+    """Return the failures to expect, after each flight, of a part that is left on for a horizon.
 
     They are its own and its replacement's. A third within one horizon is too rare to count.
     """
-    if not len(ahead):
-        return 0.0
-    survival = np.exp(_hazard(system, life, age) - _hazard(system, life, age + ahead))
-    first = -np.diff(survival, prepend=1.0)
-    second = 1 - np.exp(-_hazard(system, system.life * _LIFE_QUANTILES, ahead[-1] - ahead)).mean(axis=0)
-    return float(np.sum(first * (1 + second)))
+    flights, life, age = np.arange(len(ages))[:, None], lives[:, None], ages[:, None]
+    last = np.searchsorted(clock, clock[flights] + 60 * horizon, side="right") - 1
+    # The last flight within the horizon is repeated to fill a row, and adds nothing then.
+    ahead = clock[np.minimum(flights + 1 + np.arange((last - flights).max()), last)] - clock[flights]
+    survival = np.exp(_hazard(system, life, age) - _hazard(system, life, age + ahead / 60))
+    second = _early_failure(system.life, system.sudden_rate)[ahead[:, -1:] - ahead]
+    return np.sum(-np.diff(survival, prepend=1.0) * (1 + second), axis=1)

@@ -14,7 +14,8 @@ from polars.testing import assert_frame_equal
 
 from onwing.errors import InputError, SettingsError
 from onwing.sources import delimited
-from onwing.sources.files import list_files, read_cells
+from onwing.sources.files import read_cells
+from onwing.sources.paths import list_files
 
 CLEAN = "aircraft_id,time,EGT °C,oil\nZoë,2026-01-05 08:00,612.5,-2\nB,2026-01-14 22:10,1615.25,\n"
 ROWS = [("Zoë", utc(2026, 1, 5, 8), 612.5, -2), ("B", utc(2026, 1, 14, 22, 10), 1615.25, None)]

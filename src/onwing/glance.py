@@ -29,7 +29,7 @@ class Glance:
 def glance(folder: Path, settings: Settings, since: datetime | None) -> Glance:
     """Look at the input. No file is read, and a server only counts the readings ``since`` a time."""
     source, files, answers = settings.source, {}, []
-    for path in (each.path for each in file_inputs(folder, settings) if each.path):
+    for path in (each.path for each in file_inputs(folder, settings)):
         status = path.stat()
         # A name need not be UTF-8.
         files[ascii(os.fspath(path))] = status.st_ctime_ns, status.st_mtime_ns, status.st_size

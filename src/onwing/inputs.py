@@ -9,7 +9,7 @@ from onwing.databases.feed import database_feed
 from onwing.databases.inputs import database_inputs, database_stamp
 from onwing.progress import counting
 from onwing.settings import Settings
-from onwing.sources.base import Batch, Feed, Input
+from onwing.sources.base import Batch, Feed, FileInput, Input
 from onwing.sources.cmapss import cmapss_inputs
 from onwing.sources.garmin import garmin_inputs
 from onwing.sources.ncmapss import ncmapss_inputs
@@ -33,13 +33,13 @@ def open_inputs(folder: Path, settings: Settings) -> Inputs:
     stamped = [(each, _stamp(each.path)) for each in inputs]
     files = _file_feed([(each, stamp) for each, stamp in stamped if each.table == "readings"])
     return Inputs(
-        [each for each in inputs if each.table != "readings"] + database_inputs(folder, settings),
+        [*(each for each in inputs if each.table != "readings"), *database_inputs(folder, settings)],
         database_feed(folder, settings) if source.readings and source.readings.in_database else files,
         fingerprint([stamp for _, stamp in stamped], database_stamp(folder, settings)),
     )
 
 
-def file_inputs(folder: Path, settings: Settings) -> list[Input]:
+def file_inputs(folder: Path, settings: Settings) -> list[FileInput]:
     """Find the input that is in files."""
     source = settings.source
     if source.cmapss:
@@ -52,14 +52,13 @@ def file_inputs(folder: Path, settings: Settings) -> list[Input]:
     return inputs
 
 
-def _stamp(path: Path | None) -> str:
+def _stamp(path: Path) -> str:
     """Tell a changed file without reading it. The change time catches copies that keep the modified time."""
-    assert path
     status = path.stat()
     return fingerprint(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _file_feed(files: list[tuple[Input, str]]) -> Feed:
+def _file_feed(files: list[tuple[FileInput, str]]) -> Feed:
     by_name = {file.name: file for file, _ in files}
 
     def read(names: list[str]) -> Iterator[Batch]:

@@ -21,7 +21,7 @@ from onwing.store.manifest import fingerprint
 def database_inputs(folder: Path, settings: Settings) -> list[Input]:
     """Return the tables that come from a database, other than the readings."""
     return [
-        Input(table, None, where.table or "query", functools.partial(_batches, folder, settings, table))
+        Input(table, where.table or "query", functools.partial(_batches, folder, settings, table))
         for table, where in settings.source.tables.items()
         if where.in_database and table != "readings"
     ]

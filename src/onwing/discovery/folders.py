@@ -15,7 +15,8 @@ from onwing.errors import InputError
 from onwing.settings import SETTINGS_FILE
 from onwing.sources.columns import match_header
 from onwing.sources.delimited import find_layout, read_delimited
-from onwing.sources.files import naming, read_cells
+from onwing.sources.files import read_cells
+from onwing.sources.naming import naming
 from onwing.sources.paths import (
     PARQUET_SUFFIXES,
     SUFFIXES,

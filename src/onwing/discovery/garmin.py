@@ -7,10 +7,10 @@ from pathlib import Path
 from onwing.discovery.findings import Findings
 from onwing.errors import InputError
 from onwing.settings import TO_DO, Source
-from onwing.sources.files import naming
 from onwing.sources.garmin import in_flight
 from onwing.sources.garmin_file import is_log, open_log, read_airframe
 from onwing.sources.names import is_condition
+from onwing.sources.naming import naming
 from onwing.sources.paths import files_under, is_own
 
 # Each aircraft's longest logs are read, up to so many, until one shows a flight.

@@ -17,8 +17,8 @@ from onwing.discovery.words import (
     without_shared,
     words,
 )
+from onwing.sources.columns import REQUIRED
 from onwing.sources.names import is_identifier
-from onwing.sources.tabular import REQUIRED
 
 
 @dataclass

@@ -6,8 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from onwing.features.catalog import Columns, Feature, at_position
+from onwing.sources.cells import ATTRIBUTE
 from onwing.sources.names import respell, spellings
-from onwing.sources.tabular import ATTRIBUTE
 from onwing.star import LEAD_IN
 
 MAX_LEVELS = 30

@@ -14,7 +14,7 @@ from onwing.progress import counting
 from onwing.simulate import SIMULATION_FILE, Simulation
 from onwing.simulate.aircraft import Aircraft
 from onwing.simulate.design import Sensors
-from onwing.sources.files import MAX_COLUMNS
+from onwing.sources.limits import MAX_COLUMNS
 from onwing.tables import TABLES
 
 # These are in order of time across the fleet, as a real log is.

@@ -62,12 +62,16 @@ def joined(batches: list[Batch]) -> Batch:
 
 @dataclass(frozen=True)
 class Input:
-    """One file's part of one input table, or a small table of a database, which has no ``path``."""
+    """One file's part of one input table, or a small table of a database."""
 
     table: str
-    path: Path | None
     name: str
     batches: Callable[[], Iterator[Batch]]
+
+
+@dataclass(frozen=True)
+class FileInput(Input):
+    path: Path
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ import polars as pl
 
 from onwing.errors import InputError
 from onwing.settings import CmapssSource
-from onwing.sources.base import BATCH_VALUES, REJECT_SCHEMA, ROW, Batch, Input
-from onwing.sources.files import naming
+from onwing.sources.base import BATCH_VALUES, NO_REJECTS, ROW, Batch, FileInput
+from onwing.sources.naming import naming
 from onwing.tables.schema import TIME
 
 SYSTEM = "engine"
@@ -47,17 +47,17 @@ def is_cmapss(path: Path) -> bool:
     return len(first) == len(_COLUMNS) and all(re.fullmatch(rb"[-+.\deE]+", cell) for cell in first)
 
 
-def cmapss_inputs(folder: Path, source: CmapssSource) -> list[Input]:
-    def part(table: str, path: Path, read: Callable[[], Iterator[pl.DataFrame]]) -> Input:
+def cmapss_inputs(folder: Path, source: CmapssSource) -> list[FileInput]:
+    def part(table: str, path: Path, read: Callable[[], Iterator[pl.DataFrame]]) -> FileInput:
         if not path.is_file():
             raise InputError(f"{path} does not exist.")
 
         def batches() -> Iterator[Batch]:
             with naming(path):
                 for frame in read():
-                    yield Batch(frame.drop(ROW), frame[ROW], pl.DataFrame(schema=REJECT_SCHEMA), frame.height)
+                    yield Batch(frame.drop(ROW), frame[ROW], NO_REJECTS, frame.height)
 
-        return Input(table, path, path.name, batches)
+        return FileInput(table, path.name, batches, path)
 
     train = _Engines(folder / source.train, "train")
     test = _Engines(folder / source.test, "test") if source.test else None

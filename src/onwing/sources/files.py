@@ -1,68 +1,24 @@
 """Reading the cells of CSV, Parquet and workbooks alike."""
 
-import csv
 import dataclasses
 import os
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError
 
-from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES, NO_REJECTS, Batch
 from onwing.sources.columns import NUMBERS, match_header, renamed
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout
-from onwing.sources.limits import MAX_COLUMNS
 from onwing.sources.names import plain
 from onwing.sources.paths import (
     PARQUET_SUFFIXES,
-    SUFFIXES,
     WORKBOOK_SUFFIXES,
-    files_under,
-    is_visible,
-    list_files,
-    passed_over,
 )
 from onwing.sources.workbook import Sheets, open_sheets
-
-__all__ = [
-    "MAX_COLUMNS",
-    "SUFFIXES",
-    "files_under",
-    "is_visible",
-    "list_files",
-    "naming",
-    "numbered",
-    "passed_over",
-    "read_cells",
-]
-
-_READING_ERRORS = (
-    *(InputError, OSError, UnicodeError, zlib.error),
-    *(pa.ArrowException, pl.exceptions.PolarsError, csv.Error, CalamineError),
-)
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Name the file in any error that reading it raises."""
-    try:
-        yield
-    except EOFError:
-        raise InputError(f"{path} cannot be read: it is cut off before its end.") from None
-    except zipfile.BadZipFile:
-        raise InputError(
-            f"{path} cannot be read: it is damaged, has a password, or is no workbook. Save it again as xlsx."
-        ) from None
-    except _READING_ERRORS as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
 
 
 def read_cells(

@@ -11,12 +11,12 @@ import polars as pl
 from onwing.errors import InputError
 from onwing.progress import log
 from onwing.settings import Settings, Source, TableSource
-from onwing.sources.base import ROW, Batch, Input
+from onwing.sources.base import ROW, Batch, FileInput
 from onwing.sources.cells import with_flight_ids
-from onwing.sources.files import naming
 from onwing.sources.garmin_columns import SPEEDS
 from onwing.sources.garmin_file import Log, is_log, open_log
 from onwing.sources.names import plain
+from onwing.sources.naming import naming
 from onwing.sources.numbers import NumberReader
 from onwing.sources.paths import is_own, list_files, locate, source_names
 from onwing.sources.tabular import type_cells
@@ -30,17 +30,17 @@ LONGEST_SILENCE = timedelta(minutes=15)
 MOST_UNPLACED, _STRAY_ROWS = 0.1, 10
 
 
-def garmin_inputs(folder: Path, settings: Settings, taken: list[Path | None]) -> list[Input]:
+def garmin_inputs(folder: Path, settings: Settings, taken: list[Path]) -> list[FileInput]:
     """List the logs. ``taken`` has the files of the other tables, which may lie among them."""
     if not (garmin := settings.source.garmin):
         return []
-    root, others = locate(folder, garmin.path), {path.resolve() for path in taken if path}
+    root, others = locate(folder, garmin.path), {path.resolve() for path in taken}
     fleet = folder.resolve()
     files = [p for p in list_files(root) if not (p.resolve() in others or is_own(p.resolve(), fleet))]
     inputs = []
     for path, name in zip(files, source_names(root, files), strict=True):
         aircraft = garmin.aircraft or next(iter(name.split("/")[1:-1]), None)
-        inputs.append(Input("readings", path, name, functools.partial(_read, path, aircraft, settings)))
+        inputs.append(FileInput("readings", name, functools.partial(_read, path, aircraft, settings), path))
     return inputs
 
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from onwing.errors import InputError
 from onwing.settings import NcmapssSource
-from onwing.sources.base import REJECT_SCHEMA, ROW, Batch, Input
+from onwing.sources.base import NO_REJECTS, ROW, Batch, FileInput
 from onwing.sources.cmapss import SYSTEM
 from onwing.sources.ncmapss_file import LONGEST_CYCLE, MEASURED, NcmapssFile, open_ncmapss
 from onwing.tables.schema import TIME
@@ -34,18 +34,20 @@ UNITS = {
 _SECOND = 1_000_000
 
 
-def ncmapss_inputs(folder: Path, source: NcmapssSource) -> list[Input]:
+def ncmapss_inputs(folder: Path, source: NcmapssSource) -> list[FileInput]:
     path = folder / source.path
     with open_ncmapss(path) as file:
         has_test = file.rows["test"] > 0
 
-    def part(table: str, engines: "_Engines", read: Callable[["_Engines"], Iterator[pl.DataFrame]]) -> Input:
+    def part(
+        table: str, engines: "_Engines", read: Callable[["_Engines"], Iterator[pl.DataFrame]]
+    ) -> FileInput:
         def batches() -> Iterator[Batch]:
             with open_ncmapss(path) as engines.file:
                 for frame in read(engines):
-                    yield Batch(frame.drop(ROW), frame[ROW], pl.DataFrame(schema=REJECT_SCHEMA), frame.height)
+                    yield Batch(frame.drop(ROW), frame[ROW], NO_REJECTS, frame.height)
 
-        return Input(table, path, f"{path.name} ({engines.split})", batches)
+        return FileInput(table, f"{path.name} ({engines.split})", batches, path)
 
     dev, test = _Engines("dev", None), _Engines("test", source.test_cycles)
     inputs = [part("failures", dev, _Engines.failures)]

@@ -15,8 +15,8 @@ import polars as pl
 
 from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES
-from onwing.sources.files import naming
 from onwing.sources.names import sensor_key
+from onwing.sources.naming import naming
 
 SUFFIXES = (".h5", ".hdf5")
 SPLITS = ("dev", "test")

@@ -10,27 +10,16 @@ import polars as pl
 
 from onwing.errors import SettingsError
 from onwing.settings import Settings, Source, TableSource
-from onwing.sources.base import Batch, Input, joined
-from onwing.sources.cells import ATTRIBUTE, CellReader
-from onwing.sources.columns import OPTIONAL, REQUIRED, Columns, match_columns, renamed, wanted
-from onwing.sources.files import naming, read_cells
+from onwing.sources.base import Batch, FileInput, joined
+from onwing.sources.cells import CellReader
+from onwing.sources.columns import Columns, match_columns, renamed, wanted
+from onwing.sources.files import read_cells
+from onwing.sources.naming import naming
 from onwing.sources.paths import WORKBOOK_SUFFIXES, aircraft_named, list_files, locate, source_names
 from onwing.sources.workbook import Sheets
 
-__all__ = [
-    "ATTRIBUTE",
-    "OPTIONAL",
-    "REQUIRED",
-    "match_columns",
-    "read_table",
-    "sheets_of",
-    "table_cells",
-    "tabular_inputs",
-    "type_cells",
-]
 
-
-def tabular_inputs(folder: Path, settings: Settings) -> list[Input]:
+def tabular_inputs(folder: Path, settings: Settings) -> list[FileInput]:
     inputs = []
     for table, source in settings.source.files.items():
         if not source.path:
@@ -41,7 +30,7 @@ def tabular_inputs(folder: Path, settings: Settings) -> list[Input]:
             batches = functools.partial(
                 read_table, path, table, source, settings.source, settings.sensors.ignore
             )
-            inputs.append(Input(table, path, name, batches))
+            inputs.append(FileInput(table, name, batches, path))
     return inputs
 
 

@@ -9,10 +9,10 @@ from onwing.fleet import Fleet
 from onwing.inputs import open_inputs
 from onwing.progress import log
 from onwing.sources.base import ROW, Input
+from onwing.sources.cells import ATTRIBUTE
 from onwing.sources.names import respell, sensor_key, spellings
 from onwing.sources.paths import locate, passed_over
 from onwing.sources.periods import cut_periods
-from onwing.sources.tabular import ATTRIBUTE
 from onwing.stages.extract_readings import Readings
 from onwing.stages.work import Work
 from onwing.tables import TABLES

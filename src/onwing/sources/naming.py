@@ -1,0 +1,34 @@
+"""Turning whatever a reader raises into an error that names the file."""
+
+import csv
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from onwing.errors import InputError
+
+_READING_ERRORS = (
+    *(InputError, OSError, UnicodeError, zlib.error),
+    *(pa.ArrowException, pl.exceptions.PolarsError, csv.Error, CalamineError),
+)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Name the file in any error that reading it raises."""
+    try:
+        yield
+    except EOFError:
+        raise InputError(f"{path} cannot be read: it is cut off before its end.") from None
+    except zipfile.BadZipFile:
+        raise InputError(
+            f"{path} cannot be read: it is damaged, has a password, or is no workbook. Save it again as xlsx."
+        ) from None
+    except _READING_ERRORS as error:
+        raise InputError(f"{path} cannot be read: {error}") from None

@@ -81,36 +81,6 @@ def flight_moments(readings: pl.DataFrame, flights: pl.DataFrame, resolutions: S
     )
 
 
-def trailing_moments(
-    whole_flights: pl.DataFrame, flights: pl.DataFrame, span: int, wanted: np.ndarray
-) -> pl.DataFrame:
-    """Return, for each wanted flight, the moments of all readings in its aircraft's last ``span`` flights.
-
-    Parameters
-    ----------
-    whole_flights : the moments at the resolution ``flight``.
-    flights : those that the windows reach, sorted by aircraft and sequence.
-    wanted : a mask over ``flights``.
-    """
-    moments = flights.select("flight_id").join(
-        whole_flights, on="flight_id", how="left", maintain_order="left"
-    )
-    stops = np.flatnonzero(wanted) + 1
-    starts = stops - np.minimum(flights["sequence"].to_numpy()[wanted], span)
-
-    def pieces(sensor: str) -> Floats:
-        count, mean, variance = (np.nan_to_num(floats(moments[f"{name}:{sensor}"])) for name in STATISTICS)
-        return np.column_stack([count, mean, np.zeros_like(mean), variance * (count - 1)])
-
-    keys = flights.filter(wanted).select(
-        "aircraft_id",
-        "flight_id",
-        resolution=pl.lit(trailing_name(span)),
-        window_start=flights["start"].gather(starts),
-    )
-    return _merged(keys, sensors_of(moments), pieces, starts, stops)
-
-
 def _merged(
     keys: pl.DataFrame, sensors: list[str], pieces: Callable[[str], Floats], starts: Integers, stops: Integers
 ) -> pl.DataFrame:

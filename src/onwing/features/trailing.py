@@ -1,9 +1,58 @@
-"""Which flights' readings a flight's trailing moments and features depend on."""
+"""Moments that trail across flights, and which flights' readings they depend on."""
 
 import numpy as np
 import polars as pl
 
+from onwing.features.moments import STATISTICS, floats, sensors_of, trailing_name
+from onwing.features.trailing_kernel import trail
+from onwing.parallel import thread_map
 from onwing.store.blocks import hashed
+
+
+def trailing_moments(
+    whole_flights: pl.DataFrame, flights: pl.DataFrame, span: int, wanted: np.ndarray
+) -> pl.DataFrame:
+    """Return, for each wanted flight, the moments of all readings in its aircraft's last ``span`` flights.
+
+    Parameters
+    ----------
+    whole_flights : the moments at the resolution ``flight``.
+    flights : those that the windows reach, sorted by aircraft and sequence.
+    wanted : a mask over ``flights``.
+    """
+    rows, sequence = (
+        _rows_of(flights["flight_id"], whole_flights["flight_id"]),
+        flights["sequence"].to_numpy(),
+    )
+    bounds = np.append(np.flatnonzero(np.diff(sequence, prepend=-1) != 1), flights.height)
+
+    def columns(sensor: str) -> list[pl.Series]:
+        names = [f"{statistic}:{sensor}" for statistic in STATISTICS]
+        counts, means, variances = (floats(whole_flights[name]) for name in names)
+        trailed = trail(counts, means, variances, rows, bounds, span)
+        return [
+            pl.Series(name, values, nan_to_null=True) for name, values in zip(names, trailed, strict=True)
+        ]
+
+    firsts = np.arange(1, flights.height + 1) - np.minimum(sequence, span)
+    keys = flights.select(
+        "aircraft_id",
+        "flight_id",
+        resolution=pl.lit(trailing_name(span)),
+        window_start=flights["start"].gather(firsts.clip(0)),
+    )
+    triples = thread_map(columns, sensors_of(whole_flights))
+    return keys.hstack([column for triple in triples for column in triple]).filter(wanted)
+
+
+def _rows_of(ids: pl.Series, among: pl.Series) -> np.ndarray:
+    """Return each id's row among others, or -1."""
+    if ids.equals(among):
+        return np.arange(len(ids))
+    found = ids.to_frame().join(
+        among.to_frame().with_row_index(), on=ids.name, how="left", maintain_order="left"
+    )
+    return found["index"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
 
 
 def flight_units(

@@ -9,9 +9,9 @@ import functools
 import polars as pl
 
 from onwing.checks.expectations import Expectation
-from onwing.features.moments import flight_moments, trailing_moments
+from onwing.features.moments import flight_moments
 from onwing.features.points import operating_points
-from onwing.features.trailing import flight_units, reach
+from onwing.features.trailing import flight_units, reach, trailing_moments
 from onwing.progress import counting
 from onwing.settings import WHOLE_FLIGHT
 from onwing.stages.work import Work

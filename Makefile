@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint docs bench-scale
+.PHONY: install demo test lint docs bench bench-scale
 
 install: $(INSTALLED)
 
@@ -33,3 +33,12 @@ docs: install
 # For example: make bench-scale SCRATCH=/big/disk OPTIONS="--shape wide --size 1"
 bench-scale: install
 	$(BIN)/python benchmarks/scale.py $(or $(SCRATCH),$(error set SCRATCH to a folder with 50 GB free)) $(OPTIONS)
+
+# For example: make bench ONLY="moments gates" SIZE=small SEED=7 SCRATCH=inputs
+bench: .venv/peers
+	@$(BIN)/python benchmarks/bench.py $(if $(ONLY),--only $(ONLY)) $(if $(SIZE),--size $(SIZE)) \
+		$(if $(SEED),--seed $(SEED)) $(if $(SCRATCH),--scratch "$(SCRATCH)")
+
+.venv/peers: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	touch $@

@@ -1,0 +1,1 @@
+"""What ``make bench`` times. ``harness.py`` says what an item is."""

@@ -13,12 +13,14 @@ class Stage:
         others, which is what keeps a benchmark's answers and a simulator's truth out of training.
     settings : the keys of ``fleet.toml`` that shape its output.
     follows : if given, the only tables whose change puts it out of date. New flights then do not.
+    in_shares : whether workers can share its work; see :func:`onwing.stages.runner.run_share`.
     """
 
     reads: dict[str, tuple[str, ...]]
     settings: tuple[str, ...]
     per_system: bool = False
     follows: dict[str, tuple[str, ...]] | None = None
+    in_shares: bool = False
 
     @property
     def is_long(self) -> bool:
@@ -62,7 +64,9 @@ STAGES = {
         ("usage_unit", "source.check_clocks", "parts", "systems", "reasons"),
     ),
     "moments": Stage(
-        {"star": ("flights", "readings", "reading_blocks", "sensors")}, ("moments", "sensors.conditions")
+        {"star": ("flights", "readings", "reading_blocks", "sensors")},
+        ("moments", "sensors.conditions"),
+        in_shares=True,
     ),
     "features": Stage(
         {

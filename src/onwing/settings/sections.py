@@ -165,5 +165,9 @@ class Store(Section):
     keep_as_of: StrictInt = Field(default=10, ge=1)
 
 
+class Compute(Section):
+    memory_gb: StrictFloat = Field(default=4.0, ge=2, le=100_000)
+
+
 class Schedule(Section):
     cron: str = "0 2 * * *"

@@ -19,6 +19,7 @@ from onwing.settings.kinds import ANY_CASE
 from onwing.settings.section import Section
 from onwing.settings.sections import (
     Alerts,
+    Compute,
     Costs,
     Evaluation,
     Features,
@@ -61,6 +62,7 @@ class Settings(Section):
     alerts: Alerts = Alerts()
     retraining: Retraining = Retraining()
     store: Store = Store()
+    compute: Compute = Compute()
     schedule: Schedule = Schedule()
 
     @model_validator(mode="after")

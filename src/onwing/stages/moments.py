@@ -23,11 +23,10 @@ from onwing.tables import TABLES
 def build(work: Work) -> None:
     settings, flights = work.settings.moments, work.read("flights")
     blocks = [shard for shard in work.shards("readings") if shard.rows]
-    for shard in counting(blocks, "shard"):
-        # The block's name covers its flights' start times, to which the windows are aligned.
-        origin = fingerprint(shard.facts["block"], settings.resolutions, work.settings.sensors.conditions)
-        if not work.reuse(origin):
-            _add_within(work, shard, flights, origin)
+    # A block's name covers its flights' start times, to which the windows are aligned.
+    shapes = settings.resolutions, work.settings.sensors.conditions
+    origins = {fingerprint(shard.facts["block"], *shapes): shard for shard in blocks}
+    work.each({key: functools.partial(_add_within, shard, flights, key) for key, shard in origins.items()})
 
     # A flight has at most four features for each sensor and resolution.
     width = 4 * work.read("sensors").height * (len(settings.resolutions) + len(settings.trailing))
@@ -47,7 +46,7 @@ def build(work: Work) -> None:
         work.expectations.append(Expectation("moments", text, str(counted), valid, valid))
 
 
-def _add_within(work: Work, shard: Shard, flights: pl.DataFrame, origin: str) -> None:
+def _add_within(shard: Shard, flights: pl.DataFrame, origin: str, work: Work) -> None:
     readings = work.scan("readings", shard).collect()
     moments = flight_moments(readings, flights, work.settings.moments.resolutions)
     for (whole,), part in moments.group_by(pl.col("resolution") == WHOLE_FLIGHT, maintain_order=True):

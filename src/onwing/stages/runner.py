@@ -3,7 +3,7 @@
 import importlib
 import operator
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from types import ModuleType
@@ -15,7 +15,7 @@ from onwing.fleet import Fleet
 from onwing.freshness import Freshness
 from onwing.graph import ALL_STAGES
 from onwing.progress import log
-from onwing.stages.work import Work
+from onwing.stages.work import Share, ShareDone, Work
 from onwing.store.manifest import Failure, Manifest
 from onwing.store.slot import Slot
 
@@ -55,6 +55,24 @@ def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
             return attempt(lambda: _run(module, fleet, stage, system, freshness, variant))
 
 
+def run_share(fleet: Fleet, stage: str, system: str | None, share: int, shares: int) -> None:
+    """Build one of so many shares of a stage's parts, counted from 0, and publish nothing.
+
+    The next :func:`run_stage` takes up the shares that still apply, and builds whatever is missing.
+    So it is also what meets, and records, an error in the input.
+    """
+    system = fleet.find_system(system or "") if ALL_STAGES[stage].per_system else None
+    slot, module = fleet.slot(stage, system).share(share), importlib.import_module(f"onwing.stages.{stage}")
+    with suppress(OnwingError):
+        freshness = ready(fleet, stage, system)
+        with slot.lock():
+            if not _current(fleet, stage, system, freshness, _variants(module, fleet, "")):
+                work = open_work(fleet, stage, system, freshness, share=Share(share, shares))
+                with suppress(ShareDone):
+                    module.build(work)
+                slot.publish(work.manifest([]))
+
+
 def ready(fleet: Fleet, stage: str, system: str | None) -> Freshness:
     """Read the manifests that a stage builds on, once no scoring run is changing them."""
     with fleet.turn(system):
@@ -85,23 +103,41 @@ def explain(stage: str, error: BaseException) -> str:
 
 
 def open_work(
-    fleet: Fleet, stage: str, system: str | None, freshness: Freshness | None = None, into: Slot | None = None
+    fleet: Fleet,
+    stage: str,
+    system: str | None,
+    freshness: Freshness | None = None,
+    into: Slot | None = None,
+    share: Share | None = None,
 ) -> Work:
     """Return an empty draft of a stage, with the tables that it reads. It is written ``into`` its slot."""
     freshness = freshness or Freshness(fleet, system)
-    work = Work(fleet, stage, system, freshness.recipe(stage, whole=True), into)
+    work = Work(fleet, stage, system, freshness.recipe(stage, whole=True), into, share)
     for name, tables in ALL_STAGES[stage].reads.items():
         if manifest := freshness.manifest(name):
             work.include(fleet.slot(name, system), manifest, tables)
     return work
 
 
+def _variants(module: ModuleType, fleet: Fleet, prepared: str) -> list[str]:
+    return module.variants(fleet) if hasattr(module, "variants") else [prepared]
+
+
+def _current(
+    fleet: Fleet, stage: str, system: str | None, freshness: Freshness, variants: list[str]
+) -> Manifest | None:
+    """Return the published manifest, if it needs no rebuilding."""
+    found = freshness.manifest(stage)
+    is_current = found and found.recipe == freshness.recipe(stage) and found.variant in variants
+    return found if found and is_current and not fleet.slot(stage, system).damage(found) else None
+
+
 def _run(
     module: ModuleType, fleet: Fleet, stage: str, system: str | None, freshness: Freshness, variant: str
 ) -> Outcome:
-    slot, recipe, current = fleet.slot(stage, system), freshness.recipe(stage), freshness.manifest(stage)
-    variants = module.variants(fleet) if hasattr(module, "variants") else [variant]
-    if current and current.recipe == recipe and current.variant in variants and not slot.damage(current):
+    slot, variants = fleet.slot(stage, system), _variants(module, fleet, variant)
+    if current := _current(fleet, stage, system, freshness, variants):
+        slot.clear_shares()
         slot.clear_failure()
         slot.sweep(current)
         log.info("%s: unchanged", slot.label)
@@ -109,9 +145,12 @@ def _run(
 
     log.info("%s ...", slot.label)
     work = open_work(fleet, stage, system, freshness)
+    for number in slot.shares():
+        work.take_up(slot.share(number))
     module.build(work)
-    manifest = work.gated(recipe, variants[0])
+    manifest = work.gated(freshness.recipe(stage), variants[0])
     slot.publish(manifest)
+    slot.clear_shares()
     if hasattr(module, "deliver"):
         module.deliver(work)
     return Outcome(manifest, rebuilt=True)

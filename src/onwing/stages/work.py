@@ -1,16 +1,35 @@
 """What a stage's ``build`` function is handed."""
 
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from typing import NamedTuple
+
+import duckdb
 
 from onwing.checks.expectations import Expectation, declared
 from onwing.errors import GateError
 from onwing.fleet import Fleet
 from onwing.freshness import code_fingerprint
+from onwing.progress import counting
 from onwing.store.manifest import Manifest
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Draft
 from onwing.tables import TABLES
 from onwing.verdict import Verdict
+
+# Of `compute.memory_gb`, what the libraries and the small tables take, and what a block of readings does.
+_FIXED_GB, _BLOCK_GB = 1.5, 0.4
+
+
+class Share(NamedTuple):
+    """One of so many workers' shares of a stage, counted from 0."""
+
+    number: int
+    among: int
+
+
+class ShareDone(Exception):
+    """Ends a worker's build where the rest of the stage needs the other shares."""
 
 
 class Work(Draft):
@@ -19,13 +38,22 @@ class Work(Draft):
     ``expectations`` takes those that depend on the run, beyond what the tables declare.
     ``verdicts`` takes those on tables that have passed a gate already, and are not judged again.
     ``recipe`` fingerprints all that the stage is built from.
+    ``share`` is set while a worker builds only its share; see :func:`onwing.stages.runner.run_share`.
     """
 
     def __init__(
-        self, fleet: Fleet, stage: str, system: str | None, recipe: str, into: Slot | None = None
+        self,
+        fleet: Fleet,
+        stage: str,
+        system: str | None,
+        recipe: str,
+        into: Slot | None = None,
+        share: Share | None = None,
     ) -> None:
         tables = [name for name, table in TABLES.items() if table.stage == stage]
-        super().__init__(into or fleet.slot(stage, system), tables, code_fingerprint())
+        slot = into or fleet.slot(stage, system)
+        super().__init__(slot.share(share.number) if share else slot, tables, code_fingerprint(), slot)
+        self.share = share
         self.fleet = fleet
         self.settings = fleet.settings
         self.recipe = recipe
@@ -33,6 +61,41 @@ class Work(Draft):
         self.expectations: list[Expectation] = []
         self.verdicts: list[Verdict] = []
         self._label = fleet.slot(stage, system).label
+
+    @property
+    def blocks_at_once(self) -> int:
+        """How many blocks to work on together: what fits the memory, and keeps the cores and a disk busy."""
+        from onwing.parallel import cores  # It imports numba, which Dagster's definitions do without.
+
+        return min(cores() + 1, int((self.settings.compute.memory_gb - _FIXED_GB) / _BLOCK_GB))
+
+    def database(self, *tables: str) -> duckdb.DuckDBPyConnection:
+        """Past a third of the memory, DuckDB spills to disk."""
+        limit = f"{self.settings.compute.memory_gb * 1000 / 3:.0f} MB"
+        return super().database(*tables).execute("SET memory_limit = ?", [limit])
+
+    def each(self, parts: Mapping[str, Callable[["Work"], object]], what: str = "shard") -> None:
+        """Add the shards of independent parts, in order. A part that cannot be reused is built, on a thread.
+
+        ``parts`` maps each origin to a function that adds shards of that origin to the draft it is given.
+        In a share, only that worker's parts are built, and the stage ends here.
+        """
+        from onwing.parallel import thread_map
+
+        def built(origin: str) -> Work:
+            part = self.part()
+            parts[origin](part)
+            return part
+
+        own = list(parts)[self.share.number :: self.share.among] if self.share else list(parts)
+        done = {origin: self.part() for origin in own}
+        missing = [origin for origin in own if not done[origin].reuse(origin)]
+        done |= zip(missing, thread_map(built, counting(missing, what), self.blocks_at_once), strict=True)
+        for origin in missing if self.share else parts:
+            for table, shards in done[origin].output.items():
+                self.output[table] += shards
+        if self.share:
+            raise ShareDone
 
     def gated(self, recipe: str = "", variant: str = "") -> Manifest:
         """Return the manifest that would publish the draft, or raise if it fails its gate."""
@@ -43,6 +106,9 @@ class Work(Draft):
         verdicts = self.verdicts + judge(self, own + self.expectations)
         if not all(verdict.passed for verdict in verdicts):
             raise GateError(self._label, verdicts)
+        return self.manifest(verdicts, recipe, variant)
+
+    def manifest(self, verdicts: list[Verdict], recipe: str = "", variant: str = "") -> Manifest:
         return Manifest(
             recipe=recipe,
             variant=variant,

@@ -16,16 +16,27 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces ``path`` if the block ends without an error."""
-    aside = path.with_name(f".{uuid.uuid4().hex}.tmp")
+def set_aside(folder: Path) -> Iterator[Path]:
+    """Yield a path to write to, which no reader looks at and which is gone afterwards."""
+    aside = folder / f".{uuid.uuid4().hex}.tmp"
     try:
         yield aside
-        with aside.open("rb+") as written:
-            os.fsync(written.fileno())
-        aside.replace(path)
     finally:
         aside.unlink(missing_ok=True)
+
+
+def put_in_place(aside: Path, path: Path) -> None:
+    with aside.open("rb+") as written:
+        os.fsync(written.fileno())
+    aside.replace(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which replaces ``path`` if the block ends without an error."""
+    with set_aside(path.parent) as aside:
+        yield aside
+        put_in_place(aside, path)
 
 
 def write_text(path: Path, text: str) -> None:

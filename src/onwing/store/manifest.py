@@ -19,11 +19,15 @@ def fingerprint(*parts: Any) -> str:
 
 
 class Shard(BaseModel):
-    """One Parquet file, named after its content. ``origin`` fingerprints what it was made from."""
+    """One Parquet file, named after its content. ``origin`` fingerprints what it was made from.
+
+    A shard of the first releases has no ``checksum``.
+    """
 
     file: str
     rows: int
     size: int
+    checksum: str = ""
     origin: str = ""
     facts: dict[str, Any] = {}
 

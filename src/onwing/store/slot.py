@@ -1,21 +1,20 @@
 """One stage's folder in the store: its shards, its manifest and its last failure."""
 
 import contextlib
-import hashlib
-import io
+import copy
 import os
 import re
+import shutil
 import time
 from pathlib import Path
 
 import polars as pl
 from filelock import BaseFileLock, FileLock
 
-from onwing.store.files import Record, read_record, replacing, write_text
+from onwing.store.files import Record, put_in_place, read_record, replacing, set_aside, write_text
 from onwing.store.manifest import STORE_FORMAT, Failure, Manifest, Shard, fingerprint
+from onwing.store.parquet import checksum, write_parquet
 
-# Small enough that one aircraft can be fetched from a wide shard without decoding the rest.
-ROW_GROUP_ROWS = 32_768
 # How long a file that has been replaced stays, for whoever is still reading it.
 GRACE_SECONDS = 3600
 
@@ -56,13 +55,37 @@ class Slot:
 
     def write(self, table: str, frame: pl.DataFrame) -> Shard:
         """Write a shard. Nothing reads it until a manifest names it."""
-        content = io.BytesIO()
-        frame.rechunk().write_parquet(content, compression="lz4", row_group_size=ROW_GROUP_ROWS)
-        data = content.getbuffer()
-        name = f"{table}-{hashlib.sha256(data).hexdigest()[:24]}.parquet"
-        with replacing(self.folder / name) as aside:
-            aside.write_bytes(data)
-        return Shard(file=name, rows=frame.height, size=len(data))
+        with set_aside(self.folder) as aside:
+            write_parquet(frame, aside)
+            found, size = checksum(aside), aside.stat().st_size
+            shard = Shard(file=f"{table}-{found[:24]}.parquet", rows=frame.height, size=size, checksum=found)
+            put_in_place(aside, self.folder / shard.file)
+        return shard
+
+    def adopt(self, path: Path, shard: Shard) -> None:
+        """Give this slot another's shard as well, without copying it where the file system has links."""
+        with replacing(self.folder / shard.file) as aside:
+            try:
+                aside.hardlink_to(path)
+            except OSError:
+                shutil.copyfile(path, aside)
+
+    def share(self, number: int) -> "Slot":
+        """Return the slot in which one of several workers leaves its share of this stage."""
+        share = copy.copy(self)
+        share.folder = self.folder.with_name(f"{self.folder.name}-share-{number}")
+        return share
+
+    def shares(self) -> list[int]:
+        found = (
+            re.fullmatch(r".*-(\d+)", p.name) for p in self.folder.parent.glob(f"{self.folder.name}-share-*")
+        )
+        return sorted(int(match[1]) for match in found if match)
+
+    def clear_shares(self) -> None:
+        for share in map(self.share, self.shares()):
+            with share.lock():
+                shutil.rmtree(share.folder)
 
     def publish(self, manifest: Manifest) -> None:
         previous = self.manifest()

@@ -1,9 +1,10 @@
 """Reading a fixed set of tables, and drafting new ones on top of it."""
 
+import copy
 import glob
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import polars as pl
@@ -87,9 +88,12 @@ def read_query(table: str, paths: list[Path]) -> str:
 
 
 class Draft(Snapshot):
-    """A stage's output while it is being written, beside the upstream tables that it reads."""
+    """A stage's output while it is being written, beside the upstream tables that it reads.
 
-    def __init__(self, slot: Slot, tables: list[str], code: str) -> None:
+    It is written into ``slot``. What was published before is there too, unless it is in ``last``.
+    """
+
+    def __init__(self, slot: Slot, tables: list[str], code: str, last: Slot | None = None) -> None:
         super().__init__()
         self.output: dict[str, list[Shard]] = {name: [] for name in tables}
         self.output_facts: dict[str, Any] = {}
@@ -97,19 +101,47 @@ class Draft(Snapshot):
         self._code = code
         self._written: set[str] = set()
         self._tables |= {name: (slot, shards) for name, shards in self.output.items()}
-        self._previous: dict[str, list[tuple[str, Shard]]] = {}
-        manifest = slot.manifest()
-        for table, shards in manifest.tables.items() if manifest else ():
-            for shard in shards:
-                self._previous.setdefault(shard.origin, []).append((table, shard))
+        self._last = last or slot
+        self._previous = _by_origin(self._last.manifest())
 
     def add(self, table: str, frame: pl.DataFrame, origin: str = "", **facts: Any) -> Shard:
         """Write a shard. Give it an ``origin`` for a later run to :meth:`reuse` it by."""
         shard = self._slot.write(table, TABLES[table].conform(frame))
-        shard.origin, shard.facts = origin and f"{self._code}:{origin}", facts
-        self.output[table].append(shard)
         self._written.add(shard.file)
+        return self.keep(table, shard, origin, **facts)
+
+    def adopt(self, table: str, theirs: str, shard: Shard, origin: str, **facts: Any) -> Shard:
+        """Add a shard of the table ``theirs`` as it is, where :meth:`add` would write the same rows."""
+        own = shard.model_copy(update={"file": shard.file.replace(theirs, table, 1)})
+        self._slot.adopt(self.path(theirs, shard), own)
+        self._written.add(own.file)
+        return self.keep(table, own, origin, **facts)
+
+    def keep(self, table: str, shard: Shard, origin: str, /, **facts: Any) -> Shard:
+        """Add a shard that the slot has already, under this origin."""
+        shard = shard.model_copy(update={"origin": origin and f"{self._code}:{origin}", "facts": facts})
+        self.output[table].append(shard)
         return shard
+
+    def take_up(self, share: Slot) -> None:
+        """Make what a worker left in its share available to :meth:`reuse`. It has yet to be gated."""
+        with share.lock():
+            manifest = share.manifest()
+            if manifest is None or share.damage(manifest):
+                return
+            for origin, found in _by_origin(manifest).items():
+                if origin.startswith(f"{self._code}:"):
+                    for _, shard in found:
+                        self._slot.adopt(share.folder / shard.file, shard)
+                        self._written.add(shard.file)
+                    self._previous[origin] = found
+
+    def part(self) -> Self:
+        """Return a draft of the same stage that has no output yet, for another thread to add to."""
+        part = copy.copy(self)
+        part.output = {name: [] for name in self.output}
+        part._tables = self._tables | {name: (self._slot, shards) for name, shards in part.output.items()}
+        return part
 
     def query(self, table: str) -> str:
         """Of a table in blocks, the gate needs only the new shards: the kept ones have passed it."""
@@ -126,13 +158,13 @@ class Draft(Snapshot):
         """Return this stage's tables with only the shards of :meth:`previous`."""
         found, snapshot = self.previous(origin), Snapshot()
         for name in self.output:
-            snapshot._tables[name] = self._slot, [shard for table, shard in found if table == name]
+            snapshot._tables[name] = self._last, [shard for table, shard in found if table == name]
         return snapshot
 
     def previous(self, origin: str) -> list[tuple[str, Shard]]:
         """Return the published shards with this origin, if this code made them and all are whole."""
         found = self._previous.get(f"{self._code}:{origin}", [])
-        return found if all(self._slot.is_whole(shard) for _, shard in found) else []
+        return found if all(self._last.is_whole(shard) for _, shard in found) else []
 
     def reuse(self, origin: str) -> bool:
         """Keep the published shards with this origin, and say whether there were any."""
@@ -140,3 +172,11 @@ class Draft(Snapshot):
         for table, shard in found:
             self.output[table].append(shard)
         return bool(found)
+
+
+def _by_origin(manifest: Manifest | None) -> dict[str, list[tuple[str, Shard]]]:
+    found: dict[str, list[tuple[str, Shard]]] = {}
+    for table, shards in manifest.tables.items() if manifest else ():
+        for shard in shards:
+            found.setdefault(shard.origin, []).append((table, shard))
+    return found

@@ -61,7 +61,7 @@ class Recorded:
         for (tail,), own in self.flights().group_by("aircraft_id", maintain_order=True):
             ends = own["end"].dt.epoch("s").to_numpy()
             for system in SYSTEMS:
-                lives = rng.integers(25, 70, len(ends)).cumsum() - 20
+                lives = np.append(rng.integers(2, 12), rng.integers(25, 70, len(ends))).cumsum()
                 for end in ends[lives[lives < len(ends) - 5]]:
                     fate = rng.choice(["sound", "failed", "repaired"], p=[0.3, 0.1, 0.6])
                     failures += [(tail, system, end - 10 * MINUTE)] * (fate != "sound")

@@ -52,7 +52,7 @@ def statuses(folder):
 def test_demo_runs_everything_and_a_second_run_retrains_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     small = type("Small", (), {"aircraft": SMALL.aircraft, "__new__": lambda cls: SMALL})
-    monkeypatch.setattr("onwing.pipelines.cli.Simulation", small)
+    monkeypatch.setattr("onwing.pipelines.commands.running.Simulation", small)
     first, folder = onwing("demo"), tmp_path / "demo-fleet"
     worst = exported(folder, "worklist").row(0, named=True)
     title, top, *_, last = first.stdout.splitlines()

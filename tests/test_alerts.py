@@ -58,7 +58,7 @@ def test_the_track_record_scores_the_first_forecast_after_each_flight():
     labels = pl.DataFrame(
         PUMP | {"flight_id": f, "horizon": 20, "observed": o, "exposure": e} for f, o, e in seen
     )
-    record = outcomes.track_record(forecasts, labels)
+    record = outcomes.track_record(forecasts.lazy(), labels.lazy())
     assert record["forecasts", "followed", "predicted", "observed"].row(0) == pytest.approx(
         (4, 2.5, 1.6 / 2.5, 0.4)
     )

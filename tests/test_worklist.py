@@ -10,9 +10,11 @@ from hand_made import at
 from support import configure
 
 from onwing.advice.actions import ACTIONS
+from onwing.advice.doubts import doubts
 from onwing.advice.drivers import drivers, effects
 from onwing.advice.unfamiliar import warnings
 from onwing.advice.wording import Wording, _Range
+from onwing.alerts.journal import Journal
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained
 from onwing.features.catalog import Feature
@@ -26,8 +28,8 @@ from onwing.store.manifest import Failure
 from onwing.tables import TABLES
 from onwing.wear.history import History
 from onwing.worklist import PART
-from onwing.worklist.changes import Known, compared
-from onwing.worklist.lines import dated, system_lines
+from onwing.worklist.changes import Known, compared, flight_hashes
+from onwing.worklist.lines import dated, system_lines, with_unrepaired
 from onwing.worklist.standing import failed_lines, held, of_same_parts, with_open_alerts, with_standing
 from onwing.worklist.text import in_short
 
@@ -110,6 +112,57 @@ def test_the_due_date_follows_the_last_thirty_days_of_use():
     assert dated(lines, flights_of(A=0), at(1), SETTINGS)["due"].item() == date(2026, 3, 1) + timedelta(
         days=10
     )
+
+
+def test_a_failed_part_is_not_ok_while_it_may_still_be_on():
+    # The flight that it failed in, of ten, how many hours ago, and the flight after which it was changed.
+    cases = {
+        "grounded": (10, 200, None),
+        "flying on": (8, 72, None),
+        "repaired before": (10, 1, ("removals", 9)),
+        "long ago": (8, 73, None),
+        "repaired": (10, 1, ("removals", 10)),
+        "refitted": (8, 50, ("installations", 9)),
+    }
+    records = {name: [] for name in ("failures", "removals", "installations")}
+    for name, (sequence, hours, changed) in cases.items():
+        part = {"aircraft_id": name, "system": "pump", "position": ""}
+        records["failures"].append(part | {"sequence": sequence, "time": at(-hours)})
+        if changed:
+            records[changed[0]].append(part | {"sequence": changed[1]})
+    records = {name: pl.DataFrame(rows) for name, rows in records.items()}
+    flights = pl.DataFrame({"aircraft_id": list(cases), "sequence": 10})
+
+    lines = with_unrepaired(lines_of(**dict.fromkeys(cases, HEALTHY)), records, flights, at(0), SETTINGS)
+
+    assert dict(lines["aircraft_id", "action"].rows()) == dict(
+        zip(cases, ["watch"] * 3 + ["ok"] * 3, strict=True)
+    )
+    assert lines.filter(action="watch")["reason"].str.contains("no repair on record").all()
+
+
+def test_only_what_is_new_is_read_again(fleet_copy, monkeypatch):
+    fleet, journal = Fleet.open(fleet_copy), Journal(fleet_copy)
+    issued, record = fleet.table("past_forecasts"), fleet.table("track_record")
+    journal.write("forecasts/2001-01", issued.filter(system="hydraulics").with_columns(system=pl.lit("gone")))
+    run_stage(fleet, "worklist")
+    assert fleet.table("track_record").filter(pl.col("system") != "gone").equals(record)
+    assert fleet.table("track_record").filter(system="gone")["forecasts"].sum() == issued.height / 2
+
+    journal.write("forecasts/2001-01", issued.head(1))
+    written, add = [], Work.add
+    monkeypatch.setattr(
+        Work,
+        "add",
+        lambda work, name, rows, *rest: written.append((name, rows.height)) or add(work, name, rows, *rest),
+    )
+    run_stage(fleet, "worklist")
+    assert [own for own in written if own[0] in ("past_forecasts", "flight_hashes")] == [
+        ("past_forecasts", 1),
+        ("past_forecasts", 0),
+    ]
+    assert fleet.table("past_forecasts").height == issued.height + 1
+    assert fleet.table("flight_hashes").height == fleet.table("flights").height
 
 
 def test_a_failed_system_keeps_its_alerts_and_calls_nothing_ok():
@@ -201,7 +254,10 @@ def test_a_system_that_fails_after_a_part_is_replaced_and_recovers(fleet_copy, m
     assert set(fleet.table("worklist").filter(action="not scored")["cause"]) == {"no current forecast"}
 
     # The record is handed to this stage alone, which spares running the stages before it.
-    read, fitted = Work.read, pl.DataFrame([{key: part[key] for key in PART} | {"time": removed}])
+    read, fitted = (
+        Work.read,
+        pl.DataFrame([{key: part[key] for key in PART} | {"time": removed, "sequence": 1}]),
+    )
     monkeypatch.setattr(
         Work, "read", lambda work, name: fitted if name == "installations" else read(work, name)
     )
@@ -233,7 +289,7 @@ def test_changes_and_their_causes():
             model=pl.col("aircraft_id").replace_strict(models, default="1"),
         )
         removals = lines.filter(pl.col("aircraft_id").is_in(removed)).with_columns(time=at(5))
-        known = Known.of(flights, means, TABLES["messages"].empty(), [removals])
+        known = Known.of(flights, flight_hashes(means), TABLES["messages"].empty(), [removals])
         return known.until(lines), known
 
     before, _ = run(["inspect", "ok", "watch", "replace", "replace", "ok"], {}, {"same1": 1.0}, [], {"": ""})
@@ -253,7 +309,7 @@ def test_changes_and_their_causes():
     assert compared(lines, unflown, known).filter(aircraft_id="aged")["cause"].item() == "new flights"
 
 
-def inputs_of(**sensors):
+def inputs_of(others=None, **sensors):
     """One aircraft's flights, in which each sensor has the given means and variances."""
     count = len(next(iter(sensors.values()))[0])
     flights = pl.DataFrame(
@@ -270,6 +326,8 @@ def inputs_of(**sensors):
     columns = {Feature("pump part age", "age", system="pump", position=""): flights["usage"]}
     for name, pair in sensors.items():
         columns |= zip(Feature.pair(name, "in flight"), pair, strict=True)
+    # As in the table, what is null throughout is left out.
+    columns = {f: v for f, v in (columns | (others or {})).items() if set(v) != {None}}
     features = flights.select("flight_id").hstack(
         [pl.Series(f.feature, v, pl.Float64) for f, v in columns.items()]
     )
@@ -290,6 +348,18 @@ def test_silent_stuck_and_wild_sensors_are_named_but_not_one_that_was_seldom_the
         None,
         "silent has no readings, stuck is stuck, wild reads 11.1 °C, outside the 0 to 10 trained on",
     ]
+
+
+def test_a_sensor_that_is_read_once_a_flight_is_stuck_after_ten_alike():
+    still = [1.0] * 19 + [0.0]
+    variances = {
+        Feature.pair(name, f"over last {span} flights", span)[1]: still
+        for name, span in (("a", 10), ("b", 5))
+    }
+    inputs = inputs_of(variances, a=([1.0] * 20, [None] * 20), b=([1.0] * 20, [None] * 20))
+    rows, ranges = pl.Series([18, 19]).to_numpy(), TABLES["trained_ranges"].empty()
+    assert warnings(Wording(inputs, "hours", {}), rows, ranges) == [None, "a is stuck"]
+    assert doubts(inputs, ["a", "b"]).gather(rows).to_list() == [None, "a is stuck"]
 
 
 def test_drivers_of_a_sum_are_its_terms():

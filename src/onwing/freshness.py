@@ -4,15 +4,12 @@ import functools
 import hashlib
 import operator
 from pathlib import Path
-from typing import Any
-
-import polars as pl
+from typing import Self
 
 import onwing
 from onwing.fleet import Fleet
 from onwing.graph import ALL_STAGES, JOBS
 from onwing.store.manifest import Manifest, fingerprint
-from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
 
 # The fact in which the worklist notes the forecasts that it gathered.
@@ -32,13 +29,21 @@ def code_fingerprint() -> str:
 class Freshness:
     """One reading of the manifests that concern the fleet, or one system."""
 
-    def __init__(self, fleet: Fleet, system: str | None = None) -> None:
-        self._fleet, self._system = fleet, system
+    def __init__(self, fleet: Fleet, system: str | None = None, within: Self | None = None) -> None:
+        self._fleet, self._system, self._within = fleet, system, within
         self.manifest = functools.cache(self._manifest)
         self.problem = functools.cache(self._problem)
         self._has_failed = functools.cache(self._find_failure)
 
+    @classmethod
+    def of_systems(cls, fleet: Fleet) -> dict[str, Self]:
+        """Return each system's, all ``within`` one reading of the fleet's own manifests."""
+        shared = cls(fleet)
+        return {system: cls(fleet, system, shared) for system in fleet.systems()}
+
     def _manifest(self, stage: str) -> Manifest | None:
+        if self._within and not ALL_STAGES[stage].per_system:
+            return self._within.manifest(stage)
         return self._fleet.slot(stage, self._system).manifest()
 
     def recipe(self, stage: str, whole: bool = False) -> str:
@@ -77,38 +82,24 @@ class Freshness:
         return None
 
 
-def published(
-    fleet: Fleet, freshness: Freshness, names: tuple[str, ...], system: str | None = None
-) -> tuple[dict[str, pl.DataFrame], dict[str, Any]]:
-    """Return the last good rows of some tables, or none if there are none, with their stages' facts."""
-    snapshot, tables = Snapshot(), {}
-    for name in names:
-        stage = TABLES[name].stage
-        if manifest := freshness.manifest(stage):
-            snapshot.include(fleet.slot(stage, system), manifest, [name])
-        tables[name] = snapshot.read(name) if manifest else TABLES[name].empty()
-    return tables, snapshot.facts
-
-
-def forecasts_fingerprint(fleet: Fleet) -> str:
+def forecasts_fingerprint(systems: dict[str, Freshness]) -> str:
     """Fingerprint every system's forecast, and whether it is current."""
-    each = (Freshness(fleet, system) for system in fleet.systems())
-    return fingerprint([own.problem("forecast") or own.recipe("forecast") for own in each])
+    return fingerprint([own.problem("forecast") or own.recipe("forecast") for own in systems.values()])
 
 
 def _overtaken(fleet: Fleet) -> str | None:
     """The worklist goes on without a system, so its recipe cannot tell that a forecast has changed."""
     manifest = fleet.slot("worklist").manifest()
-    if manifest and manifest.facts.get(FORECASTS) != forecasts_fingerprint(fleet):
+    if manifest and manifest.facts.get(FORECASTS) != forecasts_fingerprint(Freshness.of_systems(fleet)):
         return "Stage worklist has not run since a system's forecast, or its settings, changed."
     return None
 
 
-def awaited(fleet: Fleet) -> list[str]:
+def awaited(fleet: Fleet, systems: dict[str, Freshness]) -> list[str]:
     """Return the systems whose lines stand in a scoring run, since they wait for a full one."""
     if not (fleet.scoring_only and fleet.slot("worklist").manifest()):
         return []
-    return [system for system in fleet.systems() if Freshness(fleet, system).is_waiting("forecast")]
+    return [system for system, own in systems.items() if own.is_waiting("forecast")]
 
 
 def warnings_about(fleet: Fleet, table: str, system: str | None = None) -> list[str]:

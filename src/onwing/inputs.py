@@ -14,6 +14,7 @@ from onwing.sources.cmapss import cmapss_inputs
 from onwing.sources.garmin import garmin_inputs
 from onwing.sources.ncmapss import ncmapss_inputs
 from onwing.sources.tabular import tabular_inputs
+from onwing.store.files import file_stamp
 from onwing.store.manifest import fingerprint
 
 
@@ -30,7 +31,7 @@ def open_inputs(folder: Path, settings: Settings) -> Inputs:
     """Find the input. No file is read yet, but a database is, as far as its stamp needs."""
     source = settings.source
     inputs = file_inputs(folder, settings)
-    stamped = [(each, _stamp(each.path)) for each in inputs]
+    stamped = [(each, file_stamp(each.path)) for each in inputs]
     files = _file_feed([(each, stamp) for each, stamp in stamped if each.table == "readings"])
     return Inputs(
         [*(each for each in inputs if each.table != "readings"), *database_inputs(folder, settings)],
@@ -50,12 +51,6 @@ def file_inputs(folder: Path, settings: Settings) -> list[FileInput]:
         inputs = tabular_inputs(folder, settings)
         inputs += garmin_inputs(folder, settings, [each.path for each in inputs])
     return inputs
-
-
-def _stamp(path: Path) -> str:
-    """Tell a changed file without reading it. The change time catches copies that keep the modified time."""
-    status = path.stat()
-    return fingerprint(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _file_feed(files: list[tuple[FileInput, str]]) -> Feed:

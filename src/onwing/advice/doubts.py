@@ -9,12 +9,9 @@ import collections
 import numpy as np
 import polars as pl
 
+from onwing.advice.sensors import SILENT, STUCK, Sensors
 from onwing.evaluation.inputs import KEY_SHARE, Inputs
 from onwing.evaluation.training import Trained
-from onwing.features.catalog import IN_FLIGHT, STUCK_SHARE, Feature
-
-# Where a flight gives one reading, fewer flights than this can repeat a value by chance.
-STUCK_FLIGHTS = 10
 
 
 def key_sensors(models: list[Trained], inputs: Inputs) -> list[str]:
@@ -33,22 +30,12 @@ def key_sensors(models: list[Trained], inputs: Inputs) -> list[str]:
 
 def doubts(inputs: Inputs, sensors: list[str]) -> pl.Series:
     """Return, for every row of the history, what is wrong with those sensors' readings, or null."""
-    rows = inputs.history.instances.height
+    rows, read = inputs.history.instances.height, Sensors(inputs.history)
     found, unrecorded = np.full(rows, "", object), np.full(rows, len(sensors) > 1)
     for sensor in sensors:
-        silent = np.isnan(inputs.values[Feature.pair(sensor, IN_FLIGHT)[0].feature])
-        unrecorded &= silent
-        found[silent] += f", {sensor} has no readings"
-        variances = [
-            f
-            for f in inputs.features.values()
-            if (f.sensor, f.kind) == (sensor, "variance")
-            and (f.window == IN_FLIGHT or f.span >= STUCK_FLIGHTS)
-        ]
-        if variances:
-            variance = inputs.values[min(variances, key=lambda f: f.span).feature]
-            if np.sum(variance == 0) < STUCK_SHARE * np.sum(variance >= 0):
-                found[variance == 0] += f", {sensor} is stuck"
+        unrecorded &= read.silent(sensor)
+        found[read.silent(sensor)] += f", {sensor} {SILENT}"
+        found[read.stuck(sensor)] += f", {sensor} {STUCK}"
     if sensors and inputs.wear:
         unplaced = inputs.wear.signals.unplaced(inputs.history)
         found[unplaced] += ", the operating conditions were unread or unlike any in training"

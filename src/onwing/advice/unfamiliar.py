@@ -6,30 +6,22 @@ These keep a part from being called ok, whether or not the champion leans on tha
 import numpy as np
 import polars as pl
 
+from onwing.advice.sensors import SILENT, STUCK, Sensors
 from onwing.advice.wording import Wording, number
 from onwing.evaluation.dataset import Dataset
 from onwing.features.catalog import IN_FLIGHT, Feature
 from onwing.learners.base import Integers
 from onwing.tables import TABLES
-from onwing.wear.history import History
 
 # A flight's mean is unfamiliar if it lies outside the training range by this share of that range.
 MARGIN = 0.1
 SENSORS_NAMED = 3
 
 
-def _means(history: History) -> dict[str, int]:
-    return {
-        feature.sensor: column
-        for column, feature in enumerate(history.features)
-        if feature.sensor and (feature.kind, feature.window) == ("mean", IN_FLIGHT)
-    }
-
-
 def trained_ranges(data: Dataset) -> pl.DataFrame:
     """Return each sensor's range in the flights whose outcome is known, which the latest few are not."""
     settled = data.places[data.weight[max(data.y)] == 1]
-    columns = ((sensor, data.history.X[settled, column]) for sensor, column in _means(data.history).items())
+    columns = ((sensor, means[settled]) for sensor, means in Sensors(data.history).means.items())
     rows = [(sensor, np.nanmin(own), np.nanmax(own)) for sensor, own in columns if not np.isnan(own).all()]
     return pl.DataFrame(rows, TABLES["trained_ranges"].empty().drop("system").schema, orient="row")
 
@@ -37,20 +29,19 @@ def trained_ranges(data: Dataset) -> pl.DataFrame:
 def warnings(wording: Wording, rows: Integers, ranges: pl.DataFrame) -> list[str | None]:
     """Say what is wrong with the readings in each of some rows, which are their aircraft's last."""
     history = wording.inputs.history
-    means, found = _means(history), [list[str]() for _ in rows]
+    read, found = Sensors(history), [list[str]() for _ in rows]
     firsts = rows + 1 - history.instances["sequence"].to_numpy()[rows]
-    sticking = history.sticking(np.arange(len(history.X)), list(means))
-    stuck = dict(zip(sticking, history.stuck(sticking)[rows].T, strict=True))
     limits = ranges.select("sensor", "low", "high").rows_by_key("sensor", unique=True)
-    for sensor, column in means.items():
-        values, unit = history.X[rows, column], wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
-        so_far = np.append(0, np.cumsum(~np.isnan(history.X[:, column])))
+    for sensor, means in read.means.items():
+        values, unit = means[rows], wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
+        silent = read.silent(sensor)
+        so_far = np.append(0, np.cumsum(~silent))
         # One that this aircraft seldom had is not missed.
         is_usual = 2 * (so_far[rows] - so_far[firsts]) > rows - firsts
-        for place in np.flatnonzero(np.isnan(values) & is_usual):
-            found[place].append(f"{sensor} has no readings")
-        for place in np.flatnonzero(stuck.get(sensor, [])):
-            found[place].append(f"{sensor} is stuck")
+        for place in np.flatnonzero(silent[rows] & is_usual):
+            found[place].append(f"{sensor} {SILENT}")
+        for place in np.flatnonzero(read.stuck(sensor)[rows]):
+            found[place].append(f"{sensor} {STUCK}")
         if sensor in limits:
             low, high = limits[sensor]
             margin = MARGIN * (high - low) + 1e-9 * max(abs(low), abs(high))

@@ -11,7 +11,7 @@ import polars as pl
 
 from onwing.errors import StoreError
 from onwing.settings import Settings
-from onwing.store.files import replacing, write_text
+from onwing.store.files import file_stamp, replacing, write_text
 from onwing.store.manifest import fingerprint
 
 JOURNAL_FORMAT = 1
@@ -50,10 +50,10 @@ class Journal:
             month = f"{name}/{now:%Y-%m}"
             self.write(month, pl.concat([self.read(month, rows.clear()), rows], how="diagonal_relaxed"))
 
-    def months(self, name: str, empty: pl.DataFrame) -> pl.DataFrame:
+    def months(self, name: str) -> dict[str, str]:
+        """Return the names of such a table's files, in order, each with a stamp that changes with it."""
         files = sorted((self.folder / name).glob("*.parquet"))
-        months = (self.read(f"{name}/{file.stem}", empty) for file in files)
-        return pl.concat([empty, *months], how="diagonal_relaxed")
+        return {f"{name}/{file.stem}": file_stamp(file) for file in files}
 
     def keep_settings(self, settings: Settings) -> None:
         path = self.folder / "settings" / f"{settings_id(settings)}.json"

@@ -24,7 +24,7 @@ def issued(lines: pl.DataFrame, latest: pl.DataFrame, horizons: Sequence[int], n
     return pl.concat(map(TABLES["past_forecasts"].conform, rows))
 
 
-def track_record(forecasts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+def track_record(forecasts: pl.LazyFrame, labels: pl.LazyFrame) -> pl.DataFrame:
     """Score the first forecast after each flight. One that is cut short counts as in training."""
     key, share = [*_FLIGHT, "horizon"], weight().fill_null(0)
 
@@ -43,6 +43,7 @@ def track_record(forecasts: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
             observed=mean(pl.col("observed") > 0),
         )
         .sort("system", "horizon", "action")
+        .collect()
     )
 
 

@@ -40,7 +40,7 @@ def score(fleet: Fleet, watcher: Watcher = lambda *_: None) -> list[str]:
         if not all(map(run, JOBS["fleet"])):
             return problems
         scored = [system for system in fleet.systems() if _score_system(fleet, system, run)]
-        if scored or awaited(fleet):
+        if scored or awaited(fleet, Freshness.of_systems(fleet)):
             all(map(run, JOBS["publish"]))
     return problems
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from onwing.errors import StoreError
+from onwing.store.manifest import fingerprint
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -42,6 +43,12 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as aside:
         aside.write_text(text, encoding="utf-8")
+
+
+def file_stamp(path: Path) -> str:
+    """Tell a changed file without reading it. The change time catches copies that keep the modified time."""
+    status = path.stat()
+    return fingerprint(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def read_record(path: Path, kind: type[Record], latest_format: int, remedy: str) -> Record | None:

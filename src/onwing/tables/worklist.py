@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from onwing.tables.schema import AIRCRAFT_ID, HORIZON, POSITION, SENSOR, SYSTEM, Column, Table
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, HORIZON, POSITION, SENSOR, SYSTEM, Column, Table
 
 _PART = (AIRCRAFT_ID, SYSTEM, POSITION)
 _KEY = ("aircraft_id", "system", "position")
@@ -105,6 +105,14 @@ WORKLIST_TABLES = (
         may_be_empty=True,
     ),
     Table(
+        "flight_hashes",
+        "worklist",
+        "one flight, by which a correction of its readings is told; for the next run",
+        (FLIGHT_ID, Column("readings", "integer", "A hash of its sensors' means")),
+        key=("flight_id",),
+        in_blocks=True,
+    ),
+    Table(
         "alerts",
         "worklist",
         "one alert, with its line of the worklist as it was then",
@@ -142,6 +150,7 @@ WORKLIST_TABLES = (
             Column("probability", "number", "The chance of a failure within the horizon", low=0, high=1),
         ),
         may_be_empty=True,
+        in_blocks=True,
     ),
     Table(
         "track_record",

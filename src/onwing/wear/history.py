@@ -149,8 +149,7 @@ class History:
 
     def sticking(self, rows: Integers, sensors: list[str]) -> list[str]:
         """Return the sensors that vary in so many of some rows' flights that they are stuck in the others."""
-        variances = self._variances(sensors)[rows]
-        seldom = np.sum(variances == 0, axis=0) < STUCK_SHARE * np.sum(variances >= 0, axis=0)
+        seldom = seldom_still(self._variances(sensors)[rows])
         return [sensor for sensor, sticks in zip(sensors, seldom, strict=True) if sticks]
 
     def stuck(self, sensors: list[str]) -> NDArray[np.bool_]:
@@ -166,6 +165,11 @@ class History:
         places = self.instances.select(keys).with_row_index("place")
         found = instances.select(keys).join(places, on=keys, maintain_order="left")
         return found["place"].to_numpy().astype(np.int64)
+
+
+def seldom_still(variances: Floats) -> NDArray[np.bool_]:
+    """Say, for each column, whether a variance of 0 is so rare that it means a stuck sensor."""
+    return np.sum(variances == 0, axis=0) < STUCK_SHARE * np.sum(variances >= 0, axis=0)
 
 
 def _lives(instances: pl.DataFrame, age: Floats, since: Floats) -> tuple[Integers, Floats, Floats]:

@@ -20,6 +20,14 @@ _LEVELS = {OK: 0, NOT_SCORED: 0, WATCH: 1, INSPECT: 2, REPLACE: 3}
 BASIS = {name: kind for name, kind in TABLES["worklist_basis"].schema.items() if name not in PART}
 
 
+def flight_hashes(means: pl.DataFrame) -> pl.DataFrame:
+    """``means`` has ``flight_id`` and the sensors' means. One that a flight lacks adds nothing to it."""
+    total = pl.zeros(means.height, pl.Int64, eager=True)
+    for column in means.get_columns()[1:]:
+        total += hashed(pl.DataFrame({"value": column, "name": column.name})).set(column.is_null(), 0)
+    return means.select("flight_id", readings=total)
+
+
 @dataclass(frozen=True)
 class Known:
     """Hashes, each with its ``time``: of aircraft's flights and messages, and of parts' records."""
@@ -29,13 +37,14 @@ class Known:
 
     @classmethod
     def of(
-        cls, flights: pl.DataFrame, means: pl.DataFrame, messages: pl.DataFrame, records: list[pl.DataFrame]
+        cls,
+        flights: pl.DataFrame,
+        readings: pl.DataFrame,
+        messages: pl.DataFrame,
+        records: list[pl.DataFrame],
     ) -> "Known":
-        """``means`` has ``flight_id`` and the sensors' means. One that a flight lacks adds nothing to it."""
-        total = pl.zeros(means.height, pl.Int64, eager=True)
-        for column in means.get_columns()[1:]:
-            total += hashed(pl.DataFrame({"value": column, "name": column.name})).set(column.is_null(), 0)
-        flown = flights.join(means.select("flight_id", readings=total), on="flight_id", how="left")
+        """``readings`` is the table ``flight_hashes``."""
+        flown = flights.join(readings, on="flight_id", how="left", validate="1:1")
         flown = flown.select("aircraft_id", "start", "readings", time="end")
         data = [flown, messages.select("aircraft_id", "time", "code")]
         events = [own.select(*PART, "time", table=pl.lit(number)) for number, own in enumerate(records)]

@@ -16,6 +16,7 @@ RECENT = timedelta(days=30)
 # A due date further off than this is no date.
 FURTHEST_DAYS = 3650
 
+_UNREPAIRED = "its failure has no repair on record, and the numbers are for the part that replaces it"
 _DAY = 86_400e6
 
 
@@ -75,6 +76,33 @@ def dated(lines: pl.DataFrame, flights: pl.DataFrame, now: datetime, settings: S
         is_old = is_stale(now, settings) & (pl.col("action") != NOT_SCORED)
         lines = _doubt(lines, pl.when(is_old).then(pl.format("its data is {} days old", "data_age")))
     return most_urgent_first(lines, settings)
+
+
+def with_unrepaired(
+    lines: pl.DataFrame,
+    records: dict[str, pl.DataFrame],
+    flights: pl.DataFrame,
+    now: datetime,
+    settings: Settings,
+) -> pl.DataFrame:
+    """Doubt the lines of parts that have failed and may still be on.
+
+    With no repair on record, a forecast is for the part's successor. That is taken on trust only once the
+    aircraft has flown again and the repair window has passed.
+    """
+    stops = pl.concat(records[name].select(*PART, "sequence") for name in ("removals", "installations"))
+    changed = stops.group_by(PART).agg(changed=pl.col("sequence").max())
+    last = flights.group_by("aircraft_id").agg(last=pl.col("sequence").max())
+    is_recent = pl.col("time") >= now - timedelta(microseconds=microseconds(settings.parts.repair_window))
+    unrepaired = (
+        records["failures"]
+        .join(changed, on=PART, how="left", validate="m:1")
+        .join(last, on="aircraft_id", validate="m:1")
+        .filter(pl.col("sequence") > pl.col("changed").fill_null(-1))
+        .filter(is_recent | (pl.col("sequence") == pl.col("last")))
+    )
+    is_unrepaired = pl.struct(PART).is_in(unrepaired.select(PART).to_struct().implode())
+    return _doubt(lines, pl.when(is_unrepaired & (pl.col("action") != NOT_SCORED)).then(pl.lit(_UNREPAIRED)))
 
 
 def data_age(now: datetime) -> pl.Expr:

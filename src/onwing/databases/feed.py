@@ -51,11 +51,13 @@ def _survey(relation: Relation, settings: Settings) -> _Readings:
         dates = pieces[DAY].str.to_date("%Y-%m-%d", strict=False)
     else:
         dates = times.read([pieces["time"]])[0].dt.date()
-    shape = fingerprint([dataclasses.astuple(column) for column in relation.columns.values()], times.order)
+    shape = fingerprint(
+        [dataclasses.astuple(column) for column in relation.columns.values()], times.dates.order
+    )
     names = [f"{aircraft!r} on {day}" for aircraft, day in pieces.select(AIRCRAFT, DAY).iter_rows()]
     stamp = pl.format("{} {} {}", pl.lit(shape[:8]), "rows", "checksum")
     pieces = pieces.with_columns(name=pl.Series(names, dtype=pl.String), stamp=stamp, date=dates)
-    return _Readings(split, pieces, times.order)
+    return _Readings(split, pieces, times.dates.order)
 
 
 def _stamps(folder: Path, settings: Settings, before: dict[str, str]) -> dict[str, str]:

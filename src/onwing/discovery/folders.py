@@ -93,7 +93,7 @@ def _sheets(file: Path) -> dict[str, pl.DataFrame]:
     """Return each sheet's first rows, the sheet whose header is most like a table's first."""
     sheets = list(open_sheets(file, HEADER_WORDS, set(), "table", Sheets(("*",))))
     for _, layout, _ in sheets:
-        match_header([name for name in layout.header if name], {}, {}, "")
+        match_header(layout.names, {}, {}, "")
     sheets.sort(key=lambda sheet: -sheet[1].found)
     return {name: next(batches).frame.head(FIRST_ROWS) for name, _, batches in sheets}
 
@@ -131,7 +131,7 @@ def _first_rows(path: Path) -> tuple[pl.DataFrame, str]:
         batches = read_cells(path, {}, {}, "")
     else:
         layout = find_layout(path, HEADER_WORDS)
-        match_header([name for name in layout.header if name], {}, {}, "")
+        match_header(layout.names, {}, {}, "")
         batches = read_delimited(path, layout, pad_short_rows=True)
     batch = next(batches, None)
     return (batch.frame.head(FIRST_ROWS), batch.separator) if batch else (pl.DataFrame(), "")

@@ -9,7 +9,7 @@ import polars as pl
 from onwing.errors import InputError, SettingsError
 from onwing.sources.base import Batch
 from onwing.sources.limits import MAX_COLUMNS
-from onwing.sources.names import plain, sensor_key, suggestion
+from onwing.sources.names import is_identifier, plain, sensor_key, suggestion
 
 REQUIRED = {
     "flights": ("flight_id", "aircraft_id", "start", "end"),
@@ -115,6 +115,19 @@ def long_columns(header: list[str]) -> dict[str, str]:
         next((name for name in map(plain, names) if name in free), ""): ours for ours, names in LONG.items()
     }
     return {} if "" in found else found
+
+
+def sensor_columns(names: dict[str, str], ignore: tuple[str, ...]) -> frozenset[str]:
+    """Return the columns of readings that hold sensors' values, given onwing's name for each."""
+    if "value" in names.values():
+        return frozenset(theirs for theirs, ours in names.items() if ours == "value")
+    others = set(map(sensor_key, (*REQUIRED["readings"], *ignore)))
+    return frozenset(
+        theirs
+        for theirs, ours in names.items()
+        if not (sensor_key(ours) in others or ours.startswith(_PART) or is_identifier(ours))
+        if plain(ours) != "DATE"
+    )
 
 
 def renamed(batch: Batch, names: dict[str, str]) -> Batch:

@@ -17,9 +17,10 @@ import pyarrow.csv
 
 from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES, REJECT_SCHEMA, Batch
-from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout, data_rows, likeliest
+from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout, data_rows, likeliest, trimmed
 from onwing.sources.limits import check_empty_lines, checked_text, is_gzipped
 from onwing.sources.names import plain
+from onwing.sources.regular import Numbers, read_regular
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # Rows with the wrong number of cells wait as Python strings, up to about this many.
@@ -37,7 +38,7 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
     if decoded is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252.")
     names = {plain(name) for name in wanted}
-    layouts, last = [], HEADER_WITHIN_ROWS
+    layouts, last, last_lines = [], HEADER_WITHIN_ROWS, {}
     text = str(decoded)
     # The right separator, if it is tried first, spares the others their search.
     for separator in sorted(",;\t|", key=lambda sign: sign not in text.partition("\n")[0]):
@@ -46,6 +47,7 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
             line = 1
             for cells in itertools.islice(reader, last):
                 layouts.append(Layout(decoded.encoding, separator, [c.strip() for c in cells], line, names))
+                last_lines[separator, line] = reader.line_num
                 if layouts[-1].is_whole:
                     last = min(last, line - 1)
                     break
@@ -53,29 +55,47 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
     if not (layout := likeliest(layouts)):
         raise InputError("it is empty.")
     check_empty_lines(lines, size, len(layout.header))
-    return dataclasses.replace(layout, size=size)
+    top = head.splitlines(keepends=True)[: last_lines[layout.separator, layout.header_line]]
+    return dataclasses.replace(layout, size=size, header_bytes=sum(map(len, top)))
 
 
-def read_delimited(path: Path, layout: Layout, pad_short_rows: bool) -> Iterator[Batch]:
+def read_delimited(
+    path: Path, layout: Layout, pad_short_rows: bool, numbers: Numbers | None = None
+) -> Iterator[Batch]:
     """Yield the rows below the header. Blank cells are null.
 
     A row with too few cells is padded if ``pad_short_rows``, and otherwise rejected: in a log that
-    was cut off, its last number may have lost digits.
+    was cut off, its last number may have lost digits. The columns of ``numbers`` may come as floats.
     """
+    size, rows = yield from read_regular(path, layout, numbers or Numbers(), BATCH_VALUES * 2)
+    if not rows:
+        yield from _read_any(path, layout, pad_short_rows, 0, 0)
+    elif layout.header_bytes + size < layout.size:
+        yield from _read_any(
+            path, layout, pad_short_rows, layout.header_bytes + size, layout.header_line + rows
+        )
+
+
+def _read_any(path: Path, layout: Layout, pad_short_rows: bool, start: int, above: int) -> Iterator[Batch]:
+    """Read from the byte ``start`` on, which has so many rows ``above`` it."""
     slots = [str(index) for index in range(len(layout.header))]
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number] = row.text
+        ragged[above + row.number] = row.text
         return "skip"
 
+    stream = pa.input_stream(pa.OSFile(os.fsencode(path)), "gzip" if is_gzipped(path) else None)
+    for done in range(0, start, BATCH_VALUES):
+        stream.read(min(BATCH_VALUES, start - done))
+    following = max(above + 1, layout.header_line)
     reader = pyarrow.csv.open_csv(
-        pa.input_stream(pa.OSFile(os.fsencode(path)), "gzip" if is_gzipped(path) else None),
+        stream,
         # Arrow numbers ragged rows only when it reads on one thread.
         pyarrow.csv.ReadOptions(
             use_threads=False,
             block_size=min(BATCH_VALUES * 2, layout.size * 3 + 1024),
-            skip_rows=layout.header_line - 1,
+            skip_rows=following - above - 1,
             column_names=slots,
             encoding=layout.encoding,
         ),
@@ -89,7 +109,6 @@ def read_delimited(path: Path, layout: Layout, pad_short_rows: bool) -> Iterator
             column_types=dict.fromkeys(slots, pa.string()), null_values=[""], strings_can_be_null=True
         ),
     )
-    following = layout.header_line
     for block in reader:
         if not len(block):
             continue
@@ -129,12 +148,11 @@ def _mended(ragged: dict[int, str], layout: Layout, pad_short_rows: bool) -> Bat
 
 def _tidy(cells: pl.Series, numbers: pl.Series, layout: Layout) -> Batch:
     """``cells`` has the columns end to end, since in a small file each call costs more than its cells do."""
-    if cells.str.contains(r'^[\s"]|\s$|[\r\n]').any():
+    # Arrow keeps the quotes of a cell that has a space before them.
+    if (tidy := trimmed(cells)) is not cells:
         _refuse_open_quote(cells, numbers, layout)
-        # Arrow keeps the quotes of a cell that has a space before them.
-        cells = cells.str.strip_chars().str.replace(r'^"([^"]*)"$', "$1").str.strip_chars().replace("", None)
     height = len(numbers)
-    return data_rows([cells.slice(i * height, height) for i in range(len(layout.header))], numbers, layout)
+    return data_rows([tidy.slice(i * height, height) for i in range(len(layout.header))], numbers, layout)
 
 
 def _refuse_open_quote(cells: pl.Series, numbers: pl.Series | list[int], layout: Layout) -> None:

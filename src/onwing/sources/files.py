@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from onwing.sources.base import BATCH_VALUES, NO_REJECTS, Batch
-from onwing.sources.columns import NUMBERS, match_header, renamed
+from onwing.sources.columns import NUMBERS, match_header, renamed, sensor_columns
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout
 from onwing.sources.names import plain
@@ -18,16 +18,23 @@ from onwing.sources.paths import (
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,
 )
+from onwing.sources.regular import Numbers
 from onwing.sources.workbook import Sheets, open_sheets
 
 
 def read_cells(
-    path: Path, required: dict[str, str], optional: dict[str, str], table: str, sheets: Sheets | None = None
+    path: Path,
+    required: dict[str, str],
+    optional: dict[str, str],
+    table: str,
+    sheets: Sheets | None = None,
+    ignore: tuple[str, ...] = (),
+    mark: str | None = None,
 ) -> Iterator[Batch]:
     """Yield a file's rows untyped, with the wanted columns under onwing's names.
 
     ``required`` and ``optional`` map each of those names to the file's. The ``sources`` of a workbook's
-    batch is its sheet.
+    batch is its sheet. Given the settings ``ignore`` and ``mark``, CSV's sensors are typed as they are read.
     """
     suffix, wanted = path.suffix.lower(), list(required.values())
     if suffix in PARQUET_SUFFIXES:
@@ -44,7 +51,8 @@ def read_cells(
     else:
         layout = find_layout(path, wanted)
         names = _match(layout, required, optional, table)
-        for batch in read_delimited(path, layout, pad_short_rows=table != "readings"):
+        numbers = Numbers(sensor_columns(names, ignore), mark) if table == "readings" else None
+        for batch in read_delimited(path, layout, table != "readings", numbers):
             yield renamed(batch, names)
 
 
@@ -53,7 +61,7 @@ def _match(
 ) -> dict[str, str]:
     if not layout.found:
         hint += f" (none of its first {HEADER_WITHIN_ROWS} rows names a wanted column)"
-    return match_header([name for name in layout.header if name], required, optional, table, hint)
+    return match_header(layout.names, required, optional, table, hint)
 
 
 def numbered(blocks: Iterable[pa.RecordBatch | pa.Table | pl.DataFrame]) -> Iterator[Batch]:

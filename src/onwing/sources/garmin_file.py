@@ -6,7 +6,6 @@ no date. Power is cut at the end, so the last row may stop anywhere, and so may 
 
 import csv
 import dataclasses
-import gzip
 import io
 import itertools
 import re
@@ -23,7 +22,7 @@ from onwing.sources.base import ROW, Batch, joined
 from onwing.sources.columns import match_header, renamed
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.garmin_columns import CLOCK, DATE, KNOWN_UNITS, OFFSET, SPEEDS, sensors_of
-from onwing.sources.limits import checked_text, is_gzipped
+from onwing.sources.limits import checked_text, unpacked
 from onwing.sources.names import plain
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.times import TimeReader
@@ -76,7 +75,7 @@ def open_log(path: Path) -> Log | None:
         raise InputError(f"it has neither {' nor '.join(SPEEDS)}, from which its flights could be told.")
 
     clock = {name: name for name in (DATE, CLOCK, OFFSET)}
-    names = match_header([name for name in layout.header if name], clock, {}, "garmin")
+    names = match_header(layout.names, clock, {}, "garmin")
     if not (batches := list(read_delimited(path, layout, pad_short_rows=False))):
         return None
     batch = _without_last_row(joined(batches))
@@ -94,7 +93,7 @@ def open_log(path: Path) -> Log | None:
 
 def _head(path: Path) -> bytes:
     """Without its NULs, UTF-16 is ASCII, and the space that a card had set aside for a log is empty."""
-    with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+    with unpacked(path) as (file, _):
         return file.read(_HEAD_BYTES).replace(b"\0", b"")
 
 

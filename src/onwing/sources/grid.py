@@ -22,7 +22,8 @@ HEADER_WITHIN_ROWS = 100
 class Layout:
     """``wanted`` has the plain names that the header should hold.
 
-    A sheet has no ``encoding`` or ``separator``, and no ``size``, which is a text's unpacked bytes.
+    A sheet has no ``encoding`` or ``separator``. Nor has it a ``size``, which is a text's unpacked bytes, or
+    ``header_bytes``, which are those up to the header's end.
     """
 
     encoding: str
@@ -31,8 +32,13 @@ class Layout:
     header_line: int
     wanted: set[str]
     size: int = 0
+    header_bytes: int = 0
 
     @property
+    def names(self) -> list[str]:
+        return [name for name in self.header if name]
+
+    @functools.cached_property
     def found(self) -> int:
         """How many of the wanted columns the header has."""
         return len(self.wanted.intersection(map(plain, self.header)))
@@ -46,6 +52,13 @@ def likeliest(layouts: Iterable[Layout]) -> Layout | None:
     """Return the earliest of the rows with the most wanted columns, or None if all are empty."""
     filled = (layout for layout in layouts if any(layout.header))
     return max(filled, key=lambda x: (x.found, len(x.header) > 1, -x.header_line), default=None)
+
+
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Return cells without the spaces and quotes around them: the same object, if there are none."""
+    if not cells.str.contains(r'^[\s"]|\s$|[\r\n]').any():
+        return cells
+    return cells.str.strip_chars().str.replace(r'^"([^"]*)"$', "$1").str.strip_chars().replace("", None)
 
 
 def data_rows(columns: list[pl.Series], numbers: pl.Series, layout: Layout) -> Batch:
@@ -63,7 +76,7 @@ def data_rows(columns: list[pl.Series], numbers: pl.Series, layout: Layout) -> B
 
 def _repeated_headers(columns: list[pl.Series], numbers: pl.Series, layout: Layout) -> list[int]:
     """Return their rows. Below one that names other columns, values would go to the wrong ones."""
-    header = [plain(name) for name in layout.header]
+    header = list(map(plain, layout.header))
     first = columns[next(index for index, name in enumerate(layout.header) if name)]
     if first.dtype != pl.String:
         return []

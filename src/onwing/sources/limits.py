@@ -2,8 +2,12 @@
 
 import contextlib
 import gzip
+import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 from onwing.errors import InputError
 
@@ -21,10 +25,17 @@ def is_gzipped(path: Path) -> bool:
     return path.name.lower().endswith(".gz")
 
 
+@contextlib.contextmanager
+def unpacked(path: Path) -> Iterator[tuple[io.BufferedIOBase, io.BufferedIOBase]]:
+    """Open a text file, gzipped or not. Give its text's bytes, and the file itself."""
+    with path.open("rb") as raw, gzip.open(raw) if is_gzipped(path) else contextlib.nullcontext(raw) as file:
+        yield file, raw
+
+
 def checked_text(path: Path) -> tuple[bytes, int, int]:
     """Unpack a text file once. Return its first megabyte, to a line's end, its bytes and its lines."""
     head, size, lines, unended = b"", 0, 0, 0
-    with path.open("rb") as raw, gzip.open(raw) if is_gzipped(path) else contextlib.nullcontext(raw) as file:
+    with unpacked(path) as (file, raw):
         while chunk := file.read(MAX_LINE_BYTES):
             ends = [at for end in b"\n\r" if (at := chunk.find(end)) >= 0]
             if unended + min(ends, default=len(chunk)) > MAX_LINE_BYTES:
@@ -33,7 +44,9 @@ def checked_text(path: Path) -> tuple[bytes, int, int]:
             if size <= MAX_LINE_BYTES:
                 # Line ends are one byte only in the 8-bit encodings; an odd byte would spoil UTF-16.
                 head += chunk[: (min(ends, default=len(chunk)) + 1) // 2 * 2] if size else chunk
-            size, lines = size + len(chunk), lines + max(map(chunk.count, b"\n\r"))
+            codes = np.frombuffer(chunk, np.uint8)
+            lines += max(int(np.count_nonzero(codes == end)) for end in b"\n\r")
+            size += len(chunk)
             _check_unpacking(size, raw.tell())
     return head, size, lines
 
@@ -59,8 +72,8 @@ def check_workbook(path: Path) -> None:
             raise InputError("it is damaged.")
 
 
-def _check_unpacking(unpacked: int, packed: int) -> None:
-    if unpacked > max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING * packed):
+def _check_unpacking(size: int, packed: int) -> None:
+    if size > max(ALWAYS_UNPACKED_BYTES, MAX_UNPACKING * packed):
         raise InputError(
             f"it unpacks to more than the limit of {MAX_UNPACKING} times its size. "
             "If it is sound, save it as plain CSV."

@@ -1,6 +1,7 @@
 """Numbers as people write them. The decimal mark comes from evidence or a setting, never from a guess."""
 
 import itertools
+import re
 
 import polars as pl
 
@@ -17,6 +18,13 @@ def _with_mark(mark: str) -> str:
     """Return the pattern of a number with this decimal mark, its thousands grouped or not."""
     group = "[.' \u00a0\u202f]" if mark == "," else "[,' \u00a0\u202f]"
     return rf"^[+-]?(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?$"
+
+
+def shows_decimal_point(number: str, separator: str) -> bool:
+    """Between semicolons, the point of 1.234 may group thousands."""
+    return bool(re.search(r"\.\d", number)) and not (
+        separator == ";" and re.match(_with_mark(","), number.strip())
+    )
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
@@ -46,16 +54,21 @@ class NumberReader:
         ``separator`` is the file's: where it is a semicolon, a point may group thousands.
         """
         numbers = {i: _widen(column) for i, column in enumerate(columns) if column.dtype != pl.String}
+        if separator and numbers:
+            # Text comes as floats only once it has shown a decimal point.
+            self._mark = self._mark or "."
         if texts := {i: column for i, column in enumerate(columns) if i not in numbers}:
             cells = _end_to_end(texts)
             self._mark = self._mark or _evident_mark(cells, separator, self._table)
+            simple = cells
             if self._mark == ",":
                 # A point then groups thousands, and must not pass the cast.
-                cells = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-            cast = _apart(cells.cast(pl.Float64, strict=False), texts)
-            numbers |= {i: c for i, c in cast.items() if c.null_count() == texts[i].null_count()}
-        if rest := {i: column for i, column in texts.items() if i not in numbers}:
-            numbers |= _apart(self._parse(_end_to_end(rest)), rest)
+                simple = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+            values = simple.cast(pl.Float64, strict=False)
+            if values.null_count() > cells.null_count():
+                rest = (values.is_null() & cells.is_not_null()).arg_true()
+                values.scatter(rest, self._parse(cells.gather(rest)))
+            numbers |= _apart(values, texts)
         return [numbers[i] for i in range(len(columns))]
 
     def _parse(self, cells: pl.Series) -> pl.Series:

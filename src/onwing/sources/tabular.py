@@ -12,7 +12,7 @@ from onwing.errors import SettingsError
 from onwing.settings import Settings, Source, TableSource
 from onwing.sources.base import Batch, FileInput, joined
 from onwing.sources.cells import CellReader
-from onwing.sources.columns import Columns, match_columns, renamed, wanted
+from onwing.sources.columns import match_columns, renamed, wanted
 from onwing.sources.files import read_cells
 from onwing.sources.naming import naming
 from onwing.sources.paths import WORKBOOK_SUFFIXES, aircraft_named, list_files, locate, source_names
@@ -34,26 +34,16 @@ def tabular_inputs(folder: Path, settings: Settings) -> list[FileInput]:
     return inputs
 
 
-def table_cells(
-    path: Path, table: str, columns: Columns, aircraft_from: str | None = None, sheets: Sheets | None = None
-) -> Iterator[Batch]:
-    """Yield a file's rows untyped, given the columns that the settings name otherwise."""
-    for batch in read_cells(path, *wanted(table, columns, bool(aircraft_from)), table, sheets):
-        if aircraft_from and "aircraft_id" not in batch.frame.columns:
-            ids = pl.Series(
-                "aircraft_id", [aircraft_named(path, aircraft_from)] * batch.frame.height, pl.String
-            )
-            batch = dataclasses.replace(batch, frame=pl.DataFrame([ids, *batch.frame]))
-        yield batch
-
-
 def read_table(
     path: Path, table: str, where: TableSource, how: Source, ignore: tuple[str, ...]
 ) -> Iterator[Batch]:
     """Yield a file's rows typed. Only its own cells, or a sheet's, are evidence of how they are written."""
     sheets = sheets_of(table, where, how) if path.suffix.lower() in WORKBOOK_SUFFIXES else Sheets()
+    required, optional = wanted(table, where.columns, bool(where.aircraft_from))
     with naming(path):
-        cells = table_cells(path, table, where.columns, where.aircraft_from, sheets)
+        cells = read_cells(path, required, optional, table, sheets, ignore, where.decimal or how.decimal)
+        if rule := where.aircraft_from:
+            cells = (_with_aircraft(batch, path, rule) for batch in cells)
         for sheet, batches in itertools.groupby(cells, lambda batch: batch.sources):
             for batch in _typed(batches, table, where, how, ignore):
                 if sheet:
@@ -62,6 +52,13 @@ def read_table(
                     )
                     batch = dataclasses.replace(batch, rejects=rejects, sources="")
                 yield batch
+
+
+def _with_aircraft(batch: Batch, path: Path, rule: str) -> Batch:
+    if "aircraft_id" in batch.frame.columns:
+        return batch
+    ids = pl.Series("aircraft_id", [aircraft_named(path, rule)]).new_from_index(0, batch.frame.height)
+    return dataclasses.replace(batch, frame=pl.DataFrame([ids, *batch.frame]))
 
 
 def sheets_of(table: str, where: TableSource, how: Source) -> Sheets:

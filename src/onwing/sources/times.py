@@ -1,13 +1,11 @@
-"""Times as people write them. Day and month are told apart by evidence or a setting, never by a guess."""
+"""Times as people write them: a date, and perhaps a time of day and an offset."""
 
-import re
 from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pyarrow as pa
 
-from onwing.errors import InputError
-from onwing.sources.base import in_settings
+from onwing.sources.dates import DateReader, is_date
 from onwing.tables.schema import TIME
 
 _PARTS = (
@@ -15,16 +13,8 @@ _PARTS = (
     r"(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?\s*(?:(?<half>[ap])\.?m\.?)?\s*"
     r"(?<utc>z|utc|gmt)?(?:(?<sign>[+-])(?<east_hours>[01]\d)(?::?(?<east_minutes>[0-5]\d))?)?)?$"
 ).replace(r"\d", "[0-9]")
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    spelling: number
-    for number, name in enumerate(_MONTH_NAMES.split(), start=1)
-    for spelling in (name, name[:3], name[:4])
-}
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*")
 # Databases write years such as 1, 1900 and 9999 for "no date".
 FIRST_YEAR, LAST_YEAR = 1901, 2199
-_NUMERIC = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d{2})")
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]{1,6})?)?%s$"
 _ISO_LOCAL, _ISO_STATED = _ISO % ")?", _ISO % ")(?:Z|[+-][01][0-9]:[0-5][0-9])"
 _DIGITS_AND_CLOCK = r"^[0-9./-]{6,10}(?: [0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?$"
@@ -46,17 +36,15 @@ class TimeReader:
 
     def __init__(self, zone: str, order: str | None, form: str | None = None, table: str = "") -> None:
         self._zone = zone
-        self._order = order
-        self._form = form
-        self._table = table
-        self._because = f"date_order in fleet.toml is {order}"
+        self.form = form
+        self.dates = DateReader(order, table)
 
     def read(self, columns: list[pl.Series]) -> list[pl.Series]:
         """Return each column in UTC, with null for what cannot be read."""
         times = {c.name: t for c in columns if (t := self._read_plain(c)) is not None}
         if texts := [c.cast(pl.String).str.strip_chars() for c in columns if c.name not in times]:
             times |= {
-                t.name: t for t in (map(self._read_form, texts) if self._form else self._read_any(texts))
+                t.name: t for t in (map(self._read_form, texts) if self.form else self._read_any(texts))
             }
         return [_in_known_years(times[column.name]).alias(column.name) for column in columns]
 
@@ -67,28 +55,19 @@ class TimeReader:
         )
 
     @property
-    def form(self) -> str | None:
-        return self._form
-
-    @property
-    def order(self) -> str | None:
-        """The order of day and month that was set, or that the dates read so far have shown."""
-        return self._order
-
-    @property
     def complaint(self) -> str:
         """What is wrong with a cell that :meth:`read` turns into null."""
-        like = f"in the date_format {self._form!r}" if self._form else "such as 2026-03-01 14:30"
+        like = f"in the date_format {self.form!r}" if self.form else "such as 2026-03-01 14:30"
         text = f"is not a time {like}, from {FIRST_YEAR} to {LAST_YEAR}"
         if self._zone != "UTC":
             text += f", or needs an offset because a clock change in {self._zone} skips or repeats it"
-        return text if self._form else f"{text}; other forms need the setting date_format"
+        return text if self.form else f"{text}; other forms need the setting date_format"
 
     def _read_plain(self, cells: pl.Series) -> pl.Series | None:
         """Read a column that is typed, or all ISO 8601, at a tenth of the cost of any other."""
         if cells.dtype in (pl.Datetime, pl.Date):
             return self._in_utc(cells)
-        return self._read_iso(cells) if cells.dtype == pl.String and not self._form else None
+        return self._read_iso(cells) if cells.dtype == pl.String and not self.form else None
 
     def _read_iso(self, cells: pl.Series) -> pl.Series | None:
         stated = not cells.str.contains(_ISO_LOCAL).all()
@@ -106,7 +85,7 @@ class TimeReader:
         if all(column.str.contains(_DIGITS_AND_CLOCK).all() for column in columns):
             # With its dates rewritten, such a column is ISO 8601.
             days = [column.str.extract(r"^([^ ]+)") for column in columns]
-            iso = {text: str(day) for text, day in self._dates(days).items()}
+            iso = {text: str(day) for text, day in self.dates.read(days).items()}
             quick = [
                 self._read_iso(day.replace_strict(iso, return_dtype=pl.String) + column.str.strip_prefix(day))
                 for column, day in zip(columns, days, strict=True)
@@ -114,58 +93,29 @@ class TimeReader:
             if all(times is not None for times in quick):
                 return [times for times in quick if times is not None]
         parts = {column.name: column.str.extract_groups(_PARTS).struct.unnest() for column in columns}
-        dates = self._dates([frame["date"] for frame in parts.values()])
+        dates = self.dates.read([frame["date"] for frame in parts.values()])
         return [self._assemble(frame, dates).alias(name) for name, frame in parts.items()]
 
-    def _dates(self, columns: list[pl.Series]) -> dict[str, date | None]:
-        texts = sorted({text for column in columns for text in column.unique().to_list() if text})
-        self._settle_order([_bare(text) for text in texts])
-        return {text: _date(_bare(text), self._order) for text in texts}
-
     def _read_form(self, cells: pl.Series) -> pl.Series:
-        assert self._form
-        if self._form in _COUNTS:
-            epoch, unit, lowest = _COUNTS[self._form]
+        assert self.form
+        if self.form in _COUNTS:
+            epoch, unit, lowest = _COUNTS[self.form]
             counts = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             micros = (counts - epoch) * unit
             is_time = (counts >= lowest) & (micros < _LAST.timestamp() * 1e6)
             # A spreadsheet keeps a time to the millisecond, and its float to about a microsecond.
-            step = 1000 if self._form == "spreadsheet" else 1
+            step = 1000 if self.form == "spreadsheet" else 1
             micros = (micros.set(~is_time.fill_null(False), None) / step).round().cast(pl.Int64) * step
-            times = micros.cast(pl.Datetime("us") if self._form == "spreadsheet" else TIME)
+            times = micros.cast(pl.Datetime("us") if self.form == "spreadsheet" else TIME)
         else:
             # Polars would take the .5 of Python's .%f for five nanoseconds.
-            times = cells.str.to_datetime(self._form.replace(".%f", "%.f"), time_unit="us", strict=False)
+            times = cells.str.to_datetime(self.form.replace(".%f", "%.f"), time_unit="us", strict=False)
         times = self._in_utc(times)
-        if times.null_count() > cells.null_count() and not self._form.startswith("%Y-%d"):
+        if times.null_count() > cells.null_count() and not self.form.startswith("%Y-%d"):
             # A workbook's real date cells come as ISO 8601.
             iso = cells.set(~cells.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}").fill_null(False), None)
             times = times.fill_null(self._read_any([iso])[0])
         return times.alias(cells.name)
-
-    def _settle_order(self, texts: list[str]) -> None:
-        numeric = [match for text in texts if (match := _NUMERIC.fullmatch(text))]
-        for match in numeric:
-            first, second = int(match[1]), int(match[3])
-            # 26-01-05 may be year-first, so it shows nothing.
-            if (first > 12) == (second > 12) or _may_be_year_first(match):
-                continue
-            order = "day-first" if first > 12 else "month-first"
-            if self._order is None:
-                self._order, self._because = order, f"{match[0]} is {order}"
-            elif order != self._order:
-                raise InputError(f"the date {match[0]} is {order}, but {self._because}; write dates one way.")
-        unclear = [m for m in numeric if int(m[1]) != int(m[3]) or _may_be_year_first(m)]
-        if unclear and self._order is None:
-            hint = (
-                ' If the year comes first, set date_format = "%y-%m-%d".'
-                if _may_be_year_first(unclear[0])
-                else ""
-            )
-            raise InputError(
-                f"the date {unclear[0][0]} could be day-first or month-first. "
-                f'Set date_order = "day-first" or "month-first" {in_settings(self._table)}.{hint}'
-            )
 
     def _in_utc(self, times: pl.Series) -> pl.Series:
         if times.dtype == TIME:
@@ -221,50 +171,5 @@ def looks_like_times(cells: pl.Series) -> bool:
     """Say whether most of a column's values are dates or times, in either order of day and month."""
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
-    # Eight digits could as well be a quantity.
-    texts = [_bare(text or "") for text in cells.drop_nulls().str.extract(_PARTS, 1)]
-    found = sum(not t.isdigit() and bool(_date(t, "day-first") or _date(t, "month-first")) for t in texts)
-    return 2 * found > len(texts)
-
-
-def _bare(text: str) -> str:
-    return _WEEKDAY.sub("", " ".join(text.lower().split()))
-
-
-def _may_be_year_first(match: re.Match[str]) -> bool:
-    return match[2] == "-" and len(match[4]) == 2
-
-
-def _date(text: str, order: str | None) -> date | None:
-    if match := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})|(\d{4})(\d{2})(\d{2})", text):
-        year, month, day = filter(None, match.groups())
-    elif match := _NUMERIC.fullmatch(text):
-        day, month = (match[1], match[3]) if order == "day-first" else (match[3], match[1])
-        year = match[4]
-    elif match := re.fullmatch(r"(\d{1,2})(?:st|nd|rd|th)?[-. /]*([a-z]+)[-., /]*(\d{4}|\d{2})", text):
-        day, month, year = match.groups()
-    elif match := re.fullmatch(r"([a-z]+)[-. ]+(\d{1,2})(?:st|nd|rd|th)?[-, ]+(\d{4})", text):
-        month, day, year = match.groups()
-    else:
-        return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    try:
-        return date(century + int(year), _MONTHS.get(month) or int(month), int(day))
-    except ValueError:
-        return None
-
-
-def refuse_half_converted(dates: list[date], texts: list[str]) -> None:
-    """A spreadsheet set to the other order swaps day and month where it can, and leaves the rest as text."""
-    left = [m for text in set(texts) if (m := _NUMERIC.match(text.strip()))]
-    if (
-        left
-        and all(max(int(m[1]), int(m[3])) > 12 for m in left)
-        and all(day.day <= 12 for day in dates)
-        and any(day.day != day.month for day in dates)
-    ):
-        raise InputError(
-            f"dates such as {min(m[0] for m in left)} are text, and only those that can be read in two "
-            "ways are date cells, so the spreadsheet has probably swapped their day and month. "
-            "Use the file that it opened."
-        )
+    texts = cells.drop_nulls().str.extract(_PARTS, 1).fill_null("")
+    return 2 * sum(map(is_date, texts)) > len(texts)

@@ -19,11 +19,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 from onwing.errors import InputError
 from onwing.progress import log
 from onwing.sources.base import BATCH_VALUES, Batch
+from onwing.sources.dates import refuse_half_converted
 from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout, data_rows, likeliest
 from onwing.sources.limits import MAX_SHEET_CELLS, check_workbook
 from onwing.sources.names import fold, plain, suggestion
 from onwing.sources.numbers import BLANKS
-from onwing.sources.times import refuse_half_converted
 
 Rows = Iterator[tuple[int, list[Any]]]
 

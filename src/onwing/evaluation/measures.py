@@ -1,4 +1,4 @@
-"""The second paper's measures of fit (its Table 5), and measures of prognosis. See docs/network.md.
+"""The second paper's measures of fit (its Table 5), and measures of prognosis. See docs/method.md.
 
 A weight counts as so many rows. A measure that the rows leave undefined is NaN.
 """

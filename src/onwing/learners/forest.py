@@ -1,4 +1,4 @@
-"""The bootstrap forest, for a continuous response and for classes. See docs/forest.md."""
+"""The bootstrap forest, for a continuous response and for classes. See docs/learners.md."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self

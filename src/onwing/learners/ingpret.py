@@ -1,6 +1,6 @@
 """INGPRET: a regression tree on sensors' (mean, variance) pairs, with intervals at its leaves.
 
-The paper's pseudo-code is lost, so this is a reconstruction; ``docs/ingpret.md`` says how it reads
+The paper's pseudo-code is lost, so this is a reconstruction; ``docs/learners.md`` says how it reads
 the text. Each pair offers three candidates at a node: its mean, its variance and its distance.
 """
 

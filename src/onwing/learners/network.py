@@ -1,4 +1,4 @@
-"""The boosted network of the second paper, NTanH(3)NBoost(20) by default. See docs/network.md."""
+"""The boosted network of the second paper, NTanH(3)NBoost(20) by default. See docs/learners.md."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""A seeded, simulated fleet whose true failure rates are known. ``docs/simulator.md`` describes it."""
+"""A seeded, simulated fleet whose true failure rates are known. ``docs/datasets.md`` describes it."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The learners that the paper compares its tree with, behind one interface. See docs/peers.md."""
+"""The learners that the paper compares its tree with, behind one interface. See docs/study.md."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The second paper's learners, as the study calls them. See docs/forest.md and docs/network.md."""
+"""The second paper's learners, as the study calls them. See docs/learners.md."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

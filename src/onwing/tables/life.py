@@ -20,7 +20,7 @@ LIFE_TABLES = (
         "one learner of one system's remaining life",
         (
             SYSTEM,
-            Column("learner", "text", "See [Remaining life](life.md#learners)"),
+            Column("learner", "text", "See [Remaining life](method.md#learners-of-remaining-life)"),
             Column("champion", "boolean", "Whether it is the one in use"),
             Column("rmse", "number", "Its pooled RMSE in the cross-validation that chose", low=0),
             Column("model", "text", "The model and its intervals, as JSON"),

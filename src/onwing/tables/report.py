@@ -6,7 +6,7 @@ REPORT_TABLES = (
     Table(
         "removal_rates",
         "report",
-        "one system, with all its positions; see [Reliability figures](report.md#reliability-figures)",
+        "one system, with all its positions; see [Reliability figures](worklist.md#reliability-figures)",
         (
             SYSTEM,
             Column("positions", "integer", "Its parts on each aircraft", low=1),

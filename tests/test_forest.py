@@ -179,5 +179,5 @@ def test_fetching_rows_ahead_changes_no_histogram(seed):
     rows, columns = np.flatnonzero(rng.random(300) < 0.2), rng.permutation(6)[:4]
     given = (bin_columns(sample.X).codes, rows, columns, sample.y, rng.uniform(1, 2, 300))
     plain, ahead = np.empty((2, 66, 4, 2))
-    sums = fill_histogram(*given, plain)
+    sums = fill_histogram(*given, plain, None)
     assert fill_histogram(*given, ahead, 12) == sums and np.array_equal(plain, ahead)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from numba.typed import List
 from sklearn.tree import DecisionTreeRegressor
 
 from onwing.learners.binning import BINS, FIRST_BIN, MISSING, OUTLIER, bin_columns
-from onwing.learners.growing import LEAF, Limits, grow, leaves_of
+from onwing.learners.growing import Limits, grow, leaves_of
+from onwing.learners.nodes import LEAF, take_best
 from onwing.learners.pruning import kept_splits, over_leaves
 
 
@@ -102,3 +104,16 @@ def test_pruning_keeps_the_leaves_that_scikit_learn_does(price):
         max_leaf_nodes=32, min_weight_fraction_leaf=10 / weight.sum(), ccp_alpha=price / weight.sum()
     )
     assert leaves.item() == reference.fit(X, y, weight).get_n_leaves()
+
+
+@pytest.mark.parametrize(("tie", "order"), [(1.0, [4, 2, 3, 1]), (1.01, [2, 3, 4, 1])])
+def test_of_offers_that_tie_the_earliest_leaf_goes_first(tie, order):
+    offers = List([(-5.01, 4), (-5.0, 2), (-5.0, 3), (-4.0, 1)])
+    assert [take_best(offers, tie) for _ in order] == order
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_column_has_the_same_bins_among_many_as_alone(order):
+    X = np.asarray(np.random.default_rng(0).normal(size=(9000, 19)), order=order)
+    alone = [bin_columns(X[:, [column]]) for column in range(19)]
+    assert np.array_equal(bin_columns(X).edges, np.vstack([own.edges for own in alone]))

@@ -18,8 +18,8 @@ from onwing.learners.base import Sample
 from onwing.learners.ensemble import Ensemble
 from onwing.learners.forest import ForestOptions
 from onwing.learners.fusion import Fusion, Splits, fit_fusion, fit_stack
-from onwing.learners.growing import LEAF
 from onwing.learners.network import NetworkOptions, fit_network
+from onwing.learners.nodes import LEAF
 from onwing.study.second_paper import NETWORKS
 
 FEW = ForestOptions(trees=10, column_share=1)

@@ -1,4 +1,13 @@
-"""Learners. They know only arrays, and store themselves as JSON.
+"""Learners. They know only arrays, and those that the pipeline keeps store themselves as JSON.
+
+Where to start reading, from the bottom up:
+
+- any tree: ``binning``, ``splitting``, ``nodes``, ``growing``, ``ensemble``
+- INGPRET: ``mahalanobis``, ``candidates``, ``pruning``, ``leaves``, ``tree``, ``ingpret``, ``boosting``
+- the bootstrap forest: ``bagging``, ``forest_growing``, ``forest``
+- the network: ``lanes``, ``network_kernels``, ``network_descent``, ``network_path``, ``network_boosting``,
+  ``network``, and with the forest ``fusion``
+- their peers: ``xgb``, ``m5``, ``reptree``, ``boosted_tree``, ``neighbours``
 
 The scikit-learn estimators are imported on first use, since the pipeline does without scikit-learn.
 """
@@ -20,19 +29,24 @@ if TYPE_CHECKING:
         ForestNetworkRegressor,
     )
 
-__all__ = ["IngpretBoostRegressor", "IngpretRegressor"]
+__all__ = [
+    "BoostedNetworkClassifier",
+    "BoostedNetworkRegressor",
+    "BoostedTreeClassifier",
+    "BoostedTreeRegressor",
+    "BootstrapForestClassifier",
+    "BootstrapForestRegressor",
+    "ForestNetworkRegressor",
+    "IngpretBoostRegressor",
+    "IngpretRegressor",
+    "NearestNeighboursRegressor",
+]
 
-_MODULES = dict.fromkeys(__all__, "ingpret_estimators")
-
-__all__ += ["BoostedNetworkClassifier", "BoostedNetworkRegressor", "ForestNetworkRegressor"]
-_MODULES |= {name: "network_estimators" for name in __all__ if "Network" in name}
-__all__ += ["BootstrapForestClassifier", "BootstrapForestRegressor"]
-_MODULES |= dict.fromkeys(__all__[-2:], "forest_estimators")
-__all__ += ["BoostedTreeClassifier", "BoostedTreeRegressor", "NearestNeighboursRegressor"]
-_MODULES |= dict.fromkeys(__all__[-3:], "library_estimators")
+_MODULES = ("ingpret_estimators", "forest_estimators", "network_estimators", "library_estimators")
 
 
 def __getattr__(name: str) -> type:
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    modules = (importlib.import_module(f"{__name__}.{module}") for module in _MODULES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

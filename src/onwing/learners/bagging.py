@@ -11,11 +11,13 @@ from numba import njit
 
 from onwing.learners.base import Floats, Integers
 from onwing.learners.binning import FIRST_BIN, Binned, Codes
-from onwing.learners.growing import LEAF, Grown, partition
+from onwing.learners.growing import Grown
+from onwing.learners.nodes import LEAF, divide, root_of, rows_of, take_best
 from onwing.learners.splitting import TIE, Cuts, best_split, fill_histogram
 
 LAMBDA = 0.9
 _AHEAD = 12
+_IN_BAG, _OUT_OF_BAG = 0, 1
 
 
 class BagLimits(NamedTuple):
@@ -65,7 +67,7 @@ def grow_bagged(
     most = min(limits.max_splits, len(inside) - 1)
     fewest = limits.min_splits if len(outside) else most
     cuts = np.ones(FIRST_BIN + binned.edges.shape[1], bool)
-    data = (binned.codes, cuts, targets, targets * hessian, hessian, inside, outside, prior, rng)
+    data = (binned.codes, cuts, targets, targets * hessian, hessian, (inside, outside), prior, rng)
     *splits, values, weights, reached = _grow(
         *data, limits.columns, limits.min_leaf / TIE, fewest, most, limits.patience
     )
@@ -138,8 +140,7 @@ def _grow(
     targets: Floats,
     gradients: Floats,
     hessian: Floats,
-    inside: Integers,
-    outside: Integers,
+    bags: tuple[Integers, Integers],
     prior: Floats,
     rng: np.random.Generator,
     count: int,
@@ -149,46 +150,40 @@ def _grow(
     patience: int,
 ) -> tuple:
     size, width = 2 * max_splits + 1, len(targets)
-    left, column, last = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    parents, missing_left = np.zeros(size, np.int64), np.zeros(size, np.bool_)
-    # For the rows in the bag and for those out of it.
-    bags, start, stop = (inside, outside), np.zeros((size, 2), np.int64), np.zeros((size, 2), np.int64)
+    nodes = root_of(bags, size)
+    left, column, last, missing_left, _, _ = nodes
     gain, weight, explained, loss = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
     values, priors, sums = np.zeros((size, width)), np.zeros((size, width)), np.zeros(width)
     order, cells = np.arange(codes.shape[1]), np.zeros(len(cuts) * count * 2)
-    left[:] = LEAF
-    stop[0, 0], stop[0, 1] = len(inside), len(outside)
 
     offers = [(0.0, 0)][:0]
-    seen, nodes, kept, change, least = 0, 1, 1, 0.0, 0.0
+    parent, seen, n, kept, change, least = 0, 0, np.int64(1).item(), 1, 0.0, 0.0
     while True:
-        for node in range(seen, nodes):
-            above = parents[node]
-            weight[node] = _tally(inside[start[node, 0] : stop[node, 0]], gradients, hessian, sums)
+        for node in range(seen, n):
+            weight[node] = _tally(rows_of(nodes, node, bags, _IN_BAG), gradients, hessian, sums)
             for k in range(len(prior)):
-                inherited = LAMBDA * priors[above, k] + (1 - LAMBDA) * values[above, k]
+                inherited = LAMBDA * priors[parent, k] + (1 - LAMBDA) * values[parent, k]
                 priors[node, k] = inherited if node else prior[k]
             for k in range(width):
                 # The priors add up to 1.
                 values[node, k] = (sums[k] + priors[node, k]) / (weight[node] + (len(prior) > 0))
                 explained[node] += sums[k] ** 2 / weight[node]
-            held = _tally(outside[start[node, 1] : stop[node, 1]], gradients, hessian, sums)
+            held = _tally(rows_of(nodes, node, bags, _OUT_OF_BAG), gradients, hessian, sums)
             for k in range(width):
                 # The squared loss lacks the rows' own squares, which no split changes.
                 value = values[node, k]
                 loss[node] += -sums[k] * np.log(value) if len(prior) else value * (value * held - 2 * sums[k])
-        if nodes > 1:
-            above = parents[seen]
-            gain[above] = explained[seen] + explained[seen + 1] - explained[above]
-            change += loss[seen] + loss[seen + 1] - loss[above]
-        if nodes // 2 <= min_splits or change < least:
-            kept, least = nodes, change
-        if nodes == size or nodes - kept >= 2 * patience:
+        if n > 1:
+            gain[parent] = explained[seen] + explained[seen + 1] - explained[parent]
+            change += loss[seen] + loss[seen + 1] - loss[parent]
+        if n // 2 <= min_splits or change < least:
+            kept, least = n, change
+        if n == size or n - kept >= 2 * patience:
             break
 
-        for node in range(seen, nodes):
+        for node in range(seen, n):
             if weight[node] >= 2 * min_leaf:
-                rows = inside[start[node, 0] : stop[node, 0]]
+                rows = rows_of(nodes, node, bags, _IN_BAG)
                 offer, column[node], last[node], missing_left[node] = _search(
                     codes, cuts, targets, gradients, hessian, rows, order, count, min_leaf, cells, rng
                 )
@@ -196,22 +191,16 @@ def _grow(
                     heapq.heappush(offers, (-offer, node))
         if not offers:
             break
-        parent = heapq.heappop(offers)[1]
-        for bag in range(2):
-            first, end = start[parent, bag], stop[parent, bag]
-            lefts = partition(codes, column[parent], bags[bag][first:end], last[parent], missing_left[parent])
-            start[nodes, bag], stop[nodes, bag] = first, first + lefts
-            start[nodes + 1, bag], stop[nodes + 1, bag] = first + lefts, end
-        left[parent], parents[nodes], parents[nodes + 1] = nodes, parent, parent
-        seen, nodes = nodes, nodes + 2
+        parent = take_best(offers, 1.0)
+        divide(nodes, parent, n, codes, bags)
+        seen, n = n, n + 2
 
-    reached = np.empty(len(hessian), np.int64)
-    for node in range(kept):
-        if left[node] == LEAF or left[node] >= kept:
+    n, reached = kept, np.empty(len(hessian), np.int64)
+    for node in range(n):
+        if left[node] == LEAF or left[node] >= n:
             left[node], column[node], last[node], missing_left[node] = LEAF, 0, FIRST_BIN, False
             gain[node] = 0.0
-            for bag in range(2):
-                for row in bags[bag][start[node, bag] : stop[node, bag]]:
+            for bag in range(len(bags)):
+                for row in rows_of(nodes, node, bags, bag):
                     reached[row] = node
-    n = kept
     return left[:n], column[:n], last[:n], missing_left[:n], gain[:n], values[:n], weight[:n], reached

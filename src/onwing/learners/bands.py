@@ -1,7 +1,7 @@
 """Prediction intervals from held-out errors, within bands of the prediction."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -42,3 +42,10 @@ class ErrorBands:
     def interval(self, predicted: Floats, confidence: float) -> Floats:
         """Return intervals of shape (n_rows, 2)."""
         return predicted[:, None] + self.offsets(confidence)[np.searchsorted(self.edges, predicted)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {"edges": self.edges.tolist(), "quantiles": self.quantiles.tolist()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(np.array(stored["edges"], float), np.array(stored["quantiles"], float))

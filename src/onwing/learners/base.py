@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+_VALUES_AT_ONCE = 500_000
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -25,6 +27,20 @@ class Sample:
     y: Floats
     weight: Floats
     groups: Integers
+
+    def take(self, rows: NDArray[Any]) -> "Sample":
+        """Return a copy of some rows, given by number or marked."""
+        return Sample(self.X[rows], self.y[rows], self.weight[rows], self.groups[rows])
+
+    @property
+    def mean(self) -> float:
+        """The target's, by weight."""
+        return float(np.average(self.y, weights=self.weight))
+
+    @property
+    def deviation(self) -> float:
+        """The target's standard deviation, by weight."""
+        return float(np.sqrt(np.average((self.y - self.mean) ** 2, weights=self.weight)))
 
 
 class Model(Protocol):
@@ -54,6 +70,12 @@ def thinned(rows: int, most: int) -> Integers:
     jitter = np.arange(most) * 0.6180339887498949 % 1
     step = rows / most
     return (np.floor(np.arange(most) * step) + jitter * (rows // most)).astype(np.int64)
+
+
+def row_blocks(X: NDArray[Any]) -> list[slice]:
+    """Cut a matrix's rows into blocks so small that a copy of one costs no memory to speak of."""
+    step = max(1, _VALUES_AT_ONCE // max(1, X.shape[1]))
+    return [slice(first, first + step) for first in range(0, len(X), step)]
 
 
 def flat(X: Floats) -> tuple[Floats, int, int]:

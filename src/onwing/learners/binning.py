@@ -20,6 +20,8 @@ BINS = 64
 
 SAMPLE_ROWS = 8192
 _BLOCK = 64
+# Columns are sorted in batches of so many values, which stay in the cache.
+_SORTED_AT_ONCE = 2**16
 
 
 class Binned(NamedTuple):
@@ -38,7 +40,7 @@ class Binned(NamedTuple):
 
 
 def bin_columns(X: Floats, bins: int = BINS) -> Binned:
-    codes, edges = np.empty(X.shape, np.uint8), find_edges(X[thinned(len(X), SAMPLE_ROWS)], bins)
+    codes, edges = np.empty(X.shape, np.uint8), find_edges(X, bins)
     encode(X, edges, codes, 0)
     return Binned(codes, codes, edges)
 
@@ -46,12 +48,17 @@ def bin_columns(X: Floats, bins: int = BINS) -> Binned:
 def find_edges(X: Floats, bins: int) -> Floats:
     """Return edges near each column's quantiles: closer in the tails, where failures are.
 
-    ``bins`` is at most 254. A column with no more values than that gets a bin for each.
+    At most ``SAMPLE_ROWS`` rows are looked at. ``bins`` is at most 254. A column with no more values than
+    that gets a bin for each.
     """
-    ordered = np.array(X.T, order="C")
-    ordered.sort()
+    some = thinned(len(X), SAMPLE_ROWS) if len(X) > SAMPLE_ROWS else slice(None)
     shares = (1 - np.cos(np.pi * (np.arange(bins) + 0.5) / bins)) / 2
-    return _edges(ordered, shares)
+    edges, step = np.empty((X.shape[1], bins)), _SORTED_AT_ONCE // max(1, min(len(X), SAMPLE_ROWS))
+    for first in range(0, len(edges), step):
+        ordered = np.array(X[some, first : first + step].T, order="C")
+        ordered.sort()
+        edges[first : first + step] = _edges(ordered, shares)
+    return edges
 
 
 @njit(cache=True, nogil=True)

@@ -6,24 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from onwing.learners.base import Floats, Sample, thinned
-from onwing.learners.binning import MISSING, SAMPLE_ROWS, encode, find_edges
+from onwing.learners.base import Floats, Sample
+from onwing.learners.binning import MISSING, encode, find_edges
 from onwing.learners.one_thread import one_thread
 
 BINS = 128
 
 
 @dataclass(frozen=True)
-class LayerOptions:
+class BoostedTreeOptions:
     """See :class:`~onwing.learners.BoostedTreeRegressor`."""
 
     layers: int = 50
     splits: int = 3
     learning_rate: float = 0.1
     min_leaf: int = 5
-
-
-_DEFAULTS = LayerOptions()
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class BoostedTree:
 
 
 def fit_boosted_tree(
-    sample: Sample, options: LayerOptions = _DEFAULTS, seed: int = 0, classes: bool = False
+    sample: Sample, options: BoostedTreeOptions = BoostedTreeOptions(), seed: int = 0, classes: bool = False
 ) -> BoostedTree:
     """Boost on squared loss, or for ``classes`` on the logits."""
     booster = (HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor)(
@@ -69,7 +66,7 @@ def fit_boosted_tree(
         early_stopping=False,
         random_state=seed,
     )
-    edges = find_edges(sample.X[thinned(len(sample.X), SAMPLE_ROWS)], BINS)
+    edges = find_edges(sample.X, BINS)
     model = BoostedTree(booster, edges, np.isinf(edges[:, 0]))
     binned = model.binned(sample.X)
     with one_thread():

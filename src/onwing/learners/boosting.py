@@ -82,16 +82,16 @@ def boost_ingpret(
     binned, ellipses = bin_candidates(sample, pairs, options.mahalanobis, options.skip_outliers)
     y, weight, rng, poisson = sample.y, sample.weight, np.random.default_rng(seed), options.loss == "poisson"
     folds, everything = group_folds(sample.groups, options.folds, rng), np.arange(len(y))
-    members = folds.max() + 1
+    members = int(folds.max()) + 1
     watched = weight * (folds == np.arange(members)[:, None])
     trained = [np.flatnonzero((folds != member) | (members == 1)) for member in range(members)]
 
-    mean = float(np.average(y, weights=weight))
+    mean = sample.mean
     start = float(np.log(max(mean, 1e-300))) if poisson else mean
     # A Poisson hessian is the expected count, so its limits are scaled to what rows hold at the start.
     unit = max(mean, 1e-300) if poisson else 1.0
     limits = Limits(options.max_leaves, 0.0, options.min_leaf * unit, options.ridge * unit)
-    fitted = np.full((len(trained), len(y)), mean)
+    fitted = np.full((members, len(y)), mean)
     gradient, hessian = weight * (fitted - y), weight * (fitted if poisson else np.ones_like(fitted))
     offered = max(1, round(options.column_share * len(binned.edges)))
 
@@ -115,9 +115,7 @@ def boost_ingpret(
             best, lowest, held_out = done, loss, fitted[folds, everything]
         elif done >= best + PATIENCE:
             break
-    ensemble = Ensemble.of(
-        trees[: best * len(trained)], binned.edges, ellipses, options.learning_rate / len(trained)
-    )
+    ensemble = Ensemble.of(trees[: best * members], binned.edges, ellipses, options.learning_rate / members)
     return BoostedIngpret(options.loss, start, ensemble, best), held_out
 
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from onwing.learners.base import Sample, thinned
+from onwing.learners.base import Sample, row_blocks, thinned
 from onwing.learners.binning import BINS, OUTLIER, SAMPLE_ROWS, Binned, encode, find_edges
 from onwing.learners.mahalanobis import CONTROL_LIMIT, Ellipse, Pairs, distances, fit_ellipses
 from onwing.parallel import thread_map
-
-_VALUES_AT_ONCE = 500_000
 
 
 def bin_candidates(
@@ -29,10 +27,8 @@ def bin_candidates(
     edges = np.vstack([find_edges(seen, bins), find_edges(distances(seen, offered), bins)])
     codes = np.empty((rows, len(edges)), np.uint8)
     searched = np.empty_like(codes) if skip_outliers else codes
-    step = max(1, _VALUES_AT_ONCE // max(1, columns))
 
-    def encode_from(first: int) -> None:
-        own = slice(first, first + step)
+    def encode_rows(own: slice) -> None:
         away = distances(X[own], ellipses)
         encode(X[own], edges[:columns], codes[own], 0)
         encode(away, edges[columns:], codes[own], columns)
@@ -41,5 +37,5 @@ def bin_candidates(
             for ellipse, outside in zip(ellipses, away.T > CONTROL_LIMIT, strict=True):
                 searched[own][np.ix_(outside, ellipse[:2])] = OUTLIER
 
-    list(thread_map(encode_from, range(0, rows, step)))
+    list(thread_map(encode_rows, row_blocks(X)))
     return Binned(codes, searched, edges), offered

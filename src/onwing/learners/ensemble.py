@@ -8,9 +8,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from onwing.learners.base import Floats, Integers, flat
-from onwing.learners.growing import LEAF, Grown
+from onwing.learners.base import Floats, Integers, flat, row_blocks
+from onwing.learners.growing import Grown
 from onwing.learners.mahalanobis import Ellipse, distances
+from onwing.learners.nodes import LEAF
 
 _LARGEST = float(np.finfo(np.float64).max)
 _TYPES = {"roots": int, "left": int, "column": int, "threshold": float, "missing_left": bool}
@@ -50,10 +51,13 @@ class Ensemble:
 
     def total(self, X: Floats) -> Floats:
         """Return the sum of the trees' values for each row."""
-        X = np.hstack([X, distances(X, self.ellipses)]) if self.ellipses else X
-        nodes = (self.left, self.column, self.threshold, self.missing_left, self.value)
-        values, row_step, column_step = flat(X)
-        return _total(values, row_step, column_step, len(X), self.roots, *nodes)
+        nodes = (self.roots, self.left, self.column, self.threshold, self.missing_left, self.value)
+        totals = np.empty(len(X))
+        for own in row_blocks(X) if self.ellipses else [slice(None)]:
+            rows = np.hstack([X[own], distances(X[own], self.ellipses)]) if self.ellipses else X
+            values, row_step, column_step = flat(rows)
+            totals[own] = _total(values, row_step, column_step, len(rows), *nodes)
+        return totals
 
     def contributions(self) -> dict[int, float]:
         gains = np.bincount(self.column, self.gain, self.width + len(self.ellipses))

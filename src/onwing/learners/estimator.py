@@ -1,17 +1,23 @@
-"""What onwing's scikit-learn estimators share: reading their input."""
+"""What onwing's scikit-learn estimators share: reading their parameters and their input."""
 
 from collections.abc import Iterable
-from numbers import Integral
+from dataclasses import fields
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numba import njit
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from onwing.learners.bands import ErrorBands
 from onwing.learners.base import Floats, Integers, Model, Sample, flat
+
+FROM_ZERO, FROM_ONE, FROM_TWO = (Interval(Integral, least, None, closed="left") for least in range(3))
+NOT_NEGATIVE, POSITIVE = Interval(Real, 0, None, closed="left"), Interval(Real, 0, None, closed="neither")
+SHARE = Interval(Real, 0, 1, closed="right")
 
 
 class Estimator(BaseEstimator):
@@ -37,9 +43,13 @@ class Estimator(BaseEstimator):
         else:
             check_consistent_length(y, groups := column_or_1d(groups))
             groups = np.unique(groups, return_inverse=True)[1]
-        if not weight.all():
-            X, y, groups, weight = (values[weight > 0] for values in (X, y, groups, weight))
-        return Sample(X, y, weight / min(1.0, weight.max()), groups)
+        sample = Sample(X, y, weight / min(1.0, weight.max()), groups)
+        return sample if weight.all() else sample.take(weight > 0)
+
+    def _options(self, kind: Any, **others: Any) -> Any:
+        """Return a learner's options: the parameters that have their names, and some ``others``."""
+        own = {field.name: getattr(self, field.name) for field in fields(kind) if hasattr(self, field.name)}
+        return kind(**own | others)
 
     def _rows(self, X: Any) -> Floats:
         check_is_fitted(self)

@@ -10,12 +10,11 @@ from onwing.learners.base import Floats, Sample, thinned
 from onwing.learners.ensemble import Ensemble
 from onwing.learners.forest_growing import ForestOptions, plant
 from onwing.learners.forest_summary import Contribution, TreeSummary, Validated
-from onwing.learners.growing import LEAF
+from onwing.learners.nodes import LEAF
 
 __all__ = ["ClassForest", "Forest", "ForestOptions", "fit_class_forest", "fit_forest"]
 
 BAND_SAMPLE_ROWS = 100_000
-_DEFAULTS = ForestOptions()
 
 
 @dataclass(frozen=True)
@@ -101,13 +100,11 @@ class Forest(_Trees):
         return interval if self.signed else interval.clip(min=0)
 
     def to_json(self) -> dict[str, Any]:
-        bands = {"edges": self.bands.edges.tolist(), "quantiles": self.bands.quantiles.tolist()}
-        return super().to_json() | {"bands": bands, "signed": self.signed}
+        return super().to_json() | {"bands": self.bands.to_json(), "signed": self.signed}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        bands = {name: np.array(values, float) for name, values in stored["bands"].items()}
-        return cls(*cls._read(stored), ErrorBands(**bands), stored["signed"])
+        return cls(*cls._read(stored), ErrorBands.from_json(stored["bands"]), stored["signed"])
 
 
 @dataclass(frozen=True)
@@ -133,7 +130,7 @@ class ClassForest(_Trees):
 
 
 def fit_forest(
-    sample: Sample, options: ForestOptions = _DEFAULTS, seed: int = 0, validation: Sample | None = None
+    sample: Sample, options: ForestOptions = ForestOptions(), seed: int = 0, validation: Sample | None = None
 ) -> Forest:
     """Fit a forest. With ``validation`` it keeps as many trees as do best there."""
     planted = plant(sample, 0, options, seed, validation)
@@ -149,7 +146,7 @@ def fit_forest(
 
 
 def fit_class_forest(
-    sample: Sample, options: ForestOptions = _DEFAULTS, seed: int = 0, validation: Sample | None = None
+    sample: Sample, options: ForestOptions = ForestOptions(), seed: int = 0, validation: Sample | None = None
 ) -> ClassForest:
     """Fit a forest to classes numbered from 0, each of which has a row in ``sample``."""
     classes = np.unique(sample.y)

@@ -1,8 +1,7 @@
 """The bootstrap forest as scikit-learn estimators."""
 
 from collections.abc import Callable
-from dataclasses import fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,21 +12,26 @@ from sklearn.utils.validation import validate_data
 
 from onwing.learners.base import Floats, Sample
 from onwing.learners.class_estimator import ClassEstimator
-from onwing.learners.estimator import Estimator, check_confidence
+from onwing.learners.estimator import (
+    FROM_ONE,
+    FROM_ZERO,
+    POSITIVE,
+    SHARE,
+    Estimator,
+    check_confidence,
+)
 from onwing.learners.forest import ForestOptions, fit_class_forest, fit_forest
-
-_COUNT = Interval(Integral, 1, None, closed="left")
 
 
 class _BootstrapForest(Estimator):
     _parameter_constraints: ClassVar = {
-        "trees": [_COUNT],
-        "column_share": [Interval(Real, 0, 1, closed="right")],
-        "min_leaf": [Interval(Real, 0, None, closed="neither")],
-        "min_splits": [Interval(Integral, 0, None, closed="left")],
-        "max_splits": [_COUNT],
-        "split_patience": [_COUNT],
-        "tree_patience": [_COUNT, None],
+        "trees": [FROM_ONE],
+        "column_share": [SHARE],
+        "min_leaf": [POSITIVE],
+        "min_splits": [FROM_ZERO],
+        "max_splits": [FROM_ONE],
+        "split_patience": [FROM_ONE],
+        "tree_patience": [FROM_ONE, None],
         "bins": [Interval(Integral, 2, 254, closed="both")],
         "random_state": ["random_state"],
     }
@@ -65,10 +69,7 @@ class _BootstrapForest(Estimator):
         ``X_val`` and ``y_val`` are validation rows, for early stopping and cumulative validation.
         """
         sample = self._sample(X, y, sample_weight, groups)
-        given = self.get_params() | {"by_groups": groups is not None}
-        options = ForestOptions(
-            **{own.name: given[own.name] for own in fields(ForestOptions) if own.name in given}
-        )
+        options = self._options(ForestOptions, by_groups=groups is not None)
         self.model_ = type(self)._learn(sample, options, self._seed(), self._validation(X_val, y_val))
         self.tree_summary_, self.cumulative_validation_ = self.model_.summary, self.model_.cumulative
         self.n_trees_, self.n_leaves_ = len(self.model_.summary), self.model_.leaves
@@ -155,8 +156,3 @@ class BootstrapForestClassifier(ClassEstimator, _BootstrapForest):
         if unknown := [label for label in labels.tolist() if label not in known]:
             raise ValueError(f"y_val has classes that y lacks: {unknown}.")
         return np.array([known[label] for label in labels.tolist()], np.float64)[index]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the mean of the trees' probabilities, of shape (n_rows, n_classes)."""
-        X = self._rows(X)
-        return self.model_.predict_proba(X)

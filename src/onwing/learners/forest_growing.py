@@ -59,7 +59,7 @@ def plant(
     if not len(sample.y) or not (sample.weight > 0).all():
         raise ValueError("A forest needs at least one row, and a positive weight for each.")
     # Sums of squares about the mean lose no digits to it.
-    centre = 0.0 if classes else float(np.average(sample.y, weights=sample.weight))
+    centre = 0.0 if classes else sample.mean
     binned, targets = bin_columns(sample.X, options.bins), _targets(sample.y - centre, classes)
     judge = None if validation is None else _Judge(validation, binned.edges, classes, centre)
     patience = None if judge is None else options.tree_patience

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from onwing.learners.base import Floats, Integers, Sample
 from onwing.learners.ensemble import Ensemble
 from onwing.learners.forest import Forest, ForestOptions, fit_forest
-from onwing.learners.growing import LEAF
 from onwing.learners.network import CHUNK_ROWS, Network, NetworkOptions, fit_validated
 from onwing.learners.network_options import validation_sets
+from onwing.learners.nodes import LEAF
 
 SPLITS = 16
-_FOREST, _NETWORK = ForestOptions(), NetworkOptions()
 
 
 @dataclass(frozen=True)
@@ -110,8 +109,8 @@ class Stack:
 
 def fit_fusion(
     sample: Sample,
-    forest: ForestOptions = _FOREST,
-    network: NetworkOptions = _NETWORK,
+    forest: ForestOptions = ForestOptions(),
+    network: NetworkOptions = NetworkOptions(),
     splits: int = SPLITS,
     seed: int = 0,
 ) -> tuple[Fusion, Floats]:
@@ -130,7 +129,10 @@ def fit_fusion(
 
 
 def fit_stack(
-    sample: Sample, forest: ForestOptions = _FOREST, network: NetworkOptions = _NETWORK, seed: int = 0
+    sample: Sample,
+    forest: ForestOptions = ForestOptions(),
+    network: NetworkOptions = NetworkOptions(),
+    seed: int = 0,
 ) -> Stack:
     """Choose the share by least squares on the network's validation rows, then refit the forest on all."""
     sets = validation_sets(sample, network, np.random.default_rng(seed))
@@ -147,7 +149,7 @@ def fit_stack(
 
 def _training(sample: Sample, held: NDArray[np.bool_], options: NetworkOptions) -> Sample:
     """Return the rows for a forest, to which the validation column is no input either."""
-    rows = Sample(*(values[~held & (sample.weight > 0)] for values in vars(sample).values()))
+    rows = sample.take(~held & (sample.weight > 0))
     if options.validation_column is not None:
         rows.X[:, options.validation_column] = 0
     return rows

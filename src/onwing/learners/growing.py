@@ -1,5 +1,6 @@
 """The histogram tree grower: best first, on any loss's gradients and hessians."""
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,12 @@ from numba import njit
 from numpy.typing import NDArray
 
 from onwing.learners.base import Floats, Integers
-from onwing.learners.binning import FIRST_BIN, MISSING, Binned, Codes
-from onwing.learners.splitting import TIE, Cuts, best_split, fill_histogram
+from onwing.learners.binning import FIRST_BIN, Binned, Codes
+from onwing.learners.nodes import LEAF, divide, goes_left, root_of, rows_of, take_best
+from onwing.learners.splitting import TIE, Cuts, add_rows, best_split, fill_histogram
 
-LEAF = -1
+# Leaves whose offers agree this closely are split in the order in which they were made.
+_LEVEL = 1 + 1e-9
 
 
 class Limits(NamedTuple):
@@ -79,26 +82,6 @@ def grow(
     return Grown._make([*arrays, rows])
 
 
-@njit(cache=True, nogil=True, inline="always")
-def goes_left(code: int, last_code: int, missing_left: bool) -> bool:
-    return missing_left if code == MISSING else code <= last_code
-
-
-@njit(cache=True, nogil=True)
-def partition(codes: Codes, column: int, rows: Integers, last_code: int, missing_left: bool) -> int:
-    """Move the rows that go left to the front, keeping their order, and return how many they are."""
-    right = np.empty(len(rows), np.int64)
-    lefts = rights = 0
-    for row in rows:
-        is_left = goes_left(codes[np.uint64(row), np.uint64(column)], last_code, missing_left)
-        rows[np.uint64(lefts)] = right[np.uint64(rights)] = row
-        lefts += is_left
-        rights += not is_left
-    for index in range(rights):
-        rows[lefts + index] = right[index]
-    return lefts
-
-
 @njit(cache=True, nogil=True, error_model="numpy")
 def _grow(
     codes: Codes,
@@ -113,62 +96,60 @@ def _grow(
     min_leaf: float,
     ridge: float,
 ) -> tuple:
-    size = 2 * len(histograms) - 1
-    left, column, last = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    start, stop, slot = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
-    offer, gain, total, weight = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
-    missing_left = np.zeros(size, np.bool_)
-    left[:], last[:] = LEAF, FIRST_BIN
+    size, bags, least = 2 * len(histograms) - 1, (rows,), max(min_split, 2 * min_leaf)
+    nodes, slot = root_of(bags, size), np.zeros(size, np.int64)
+    gain, total, weight = np.zeros(size), np.zeros(size), np.zeros(size)
+    total[0], weight[0] = fill_histogram(searched, rows, columns, gradient, hessian, histograms[0], None)
 
-    stop[0] = len(rows)
-    total[0], weight[0] = fill_histogram(searched, rows[: stop[0]], columns, gradient, hessian, histograms[0])
-    offered, nodes, noise = 0, 1, 0.0
-    while nodes < size:
-        for node in range(offered, nodes):
-            if weight[node] < max(min_split, 2 * min_leaf):
+    offers = [(0.0, 0)][:0]
+    # Given a plain 1, numba would compile ``divide`` for that number too.
+    seen, n, slots, noise = 0, np.int64(1).item(), 1, 0.0
+    while n < size:
+        for node in range(seen, n):
+            if weight[node] < least:
                 continue
-            offer[node], place, last[node], missing_left[node] = best_split(
+            offer, place, nodes.last_code[node], nodes.missing_left[node] = best_split(
                 histograms[slot[node]], total[node], weight[node], min_leaf, ridge, cuts, 0.0, noise
             )
             if place >= 0:
-                column[node] = columns[place]
-        # What rounding leaves of the gain in a node whose rows all have one value.
-        offered, noise = nodes, 1e-14 * offer[0]
-
-        parent, best = -1, 0.0
-        for node in range(nodes):
-            if left[node] == LEAF and offer[node] > best * (1 + 1e-9):
-                parent, best = node, offer[node]
-        if parent < 0:
+                nodes.column[node] = columns[place]
+                heapq.heappush(offers, (-offer, node))
+            if node == 0:
+                # What rounding leaves of the gain in a node whose rows all have one value.
+                noise = 1e-14 * offer
+        if not offers:
             break
-        own = rows[start[parent] : stop[parent]]
-        lefts = partition(codes, column[parent], own, last[parent], missing_left[parent])
-        left[parent] = nodes
-        start[nodes], stop[nodes] = start[parent], start[parent] + lefts
-        start[nodes + 1], stop[nodes + 1] = stop[nodes], stop[parent]
+        parent = take_best(offers, _LEVEL)
+        divide(nodes, parent, n, codes, bags)
+        fewer_left = len(rows_of(nodes, n, bags, 0)) <= len(rows_of(nodes, n + 1, bags, 0))
+        small, large = (n, n + 1) if fewer_left else (n + 1, n)
+        seen, n = n, n + 2
 
-        # Only the smaller child is counted; the larger is what is left of its parent.
-        small, large = (nodes, nodes + 1) if 2 * lefts <= len(own) else (nodes + 1, nodes)
-        slot[small], slot[large] = (nodes + 1) // 2, slot[parent]
-        nodes += 2
-        counted = columns[: len(columns) * (nodes < size)]
-        total[small], weight[small] = fill_histogram(
-            searched, rows[start[small] : stop[small]], counted, gradient, hessian, histograms[slot[small]]
+        own, whole = rows_of(nodes, small, bags, 0), histograms[slot[parent]]
+        total[small], weight[small] = add_rows(
+            searched, own, columns[:0], gradient, hessian, whole, 1.0, None
         )
         total[large], weight[large] = total[parent] - total[small], weight[parent] - weight[small]
-        if nodes < size and weight[large] >= min_split:
-            remainder, part = histograms[slot[large]].ravel(), histograms[slot[small]].ravel()
-            for index in range(len(remainder)):
-                remainder[index] -= part[index]
         for node in (small, large):
             gain[parent] += total[node] ** 2 / (weight[node] + ridge)
         gain[parent] -= total[parent] ** 2 / (weight[parent] + ridge)
 
-    value = np.empty(nodes)
-    for node in range(nodes):
+        # Only the smaller child's rows are counted. The larger's histogram is what is left of its parent's.
+        slot[large] = slot[parent]
+        if n < size and weight[small] >= least:
+            slot[small], slots = slots, slots + 1
+            fill_histogram(searched, own, columns, gradient, hessian, histograms[slot[small]], None)
+            remainder, part = whole.ravel(), histograms[slot[small]].ravel()
+            for index in range(len(remainder)):
+                remainder[index] -= part[index]
+        elif n < size and weight[large] >= least:
+            add_rows(searched, own, columns, gradient, hessian, whole, -1.0, None)
+
+    value = np.empty(n)
+    for node in range(n):
         value[node] = -total[node] / (weight[node] + ridge)
-    n = nodes
-    return left[:n], column[:n], last[:n], missing_left[:n], gain[:n], value, weight[:n], start[:n], stop[:n]
+    splits = nodes.left[:n], nodes.column[:n], nodes.last_code[:n], nodes.missing_left[:n]
+    return *splits, gain[:n], value, weight[:n], nodes.start[0, :n], nodes.stop[0, :n]
 
 
 def leaves_of(tree: Grown, codes: Codes, rows: Integers) -> Integers:

@@ -1,8 +1,7 @@
 """INGPRET and boosted INGPRET as scikit-learn estimators."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,17 +12,24 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from onwing.learners.bands import ErrorBands
 from onwing.learners.base import Floats, Integers
 from onwing.learners.boosting import BoostOptions, Loss, boost_ingpret
-from onwing.learners.estimator import BandedEstimator, Estimator, check_confidence
+from onwing.learners.estimator import (
+    FROM_ONE,
+    FROM_TWO,
+    NOT_NEGATIVE,
+    POSITIVE,
+    SHARE,
+    BandedEstimator,
+    Estimator,
+    check_confidence,
+)
 from onwing.learners.ingpret import TreeOptions, fit_ingpret
 
 ColumnPairs = Sequence[Sequence[int | str]] | None
 
-_NOT_NEGATIVE = Interval(Real, 0, None, closed="left")
-_SHARE = Interval(Real, 0, 1, closed="right")
 _SHARED = {
     "pairs": ["array-like", None],
     "max_leaves": [Interval(Integral, 1, 4096, closed="both")],
-    "min_leaf": [Interval(Real, 0, None, closed="neither")],
+    "min_leaf": [POSITIVE],
     "mahalanobis": ["boolean"],
     "skip_outliers": ["boolean"],
     "random_state": ["random_state"],
@@ -41,9 +47,6 @@ class _OnPairs(RegressorMixin, Estimator):
                 raise ValueError(f"Each of pairs must be two columns, (mean, variance), got {pair!r}.")
             found.append((columns[0], columns[1]))
         return found
-
-    def _options(self, kind: type) -> Any:
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
 
 class IngpretRegressor(_OnPairs):
@@ -75,8 +78,8 @@ class IngpretRegressor(_OnPairs):
     """
 
     _parameter_constraints: ClassVar = _SHARED | {
-        "min_split": [_NOT_NEGATIVE],
-        "gamma": [_NOT_NEGATIVE, None],
+        "min_split": [NOT_NEGATIVE],
+        "gamma": [NOT_NEGATIVE, None],
         "stop_when_normal": ["boolean"],
         "resolutions": [Mapping, None],
     }
@@ -152,12 +155,12 @@ class IngpretBoostRegressor(_OnPairs, BandedEstimator):
 
     _parameter_constraints: ClassVar = _SHARED | {
         "loss": [StrOptions({"squared", "poisson"})],
-        "learning_rate": [_SHARE],
-        "max_rounds": [Interval(Integral, 1, None, closed="left")],
-        "ridge": [_NOT_NEGATIVE],
-        "column_share": [_SHARE],
-        "threshold_share": [_SHARE],
-        "folds": [Interval(Integral, 2, None, closed="left")],
+        "learning_rate": [SHARE],
+        "max_rounds": [FROM_ONE],
+        "ridge": [NOT_NEGATIVE],
+        "column_share": [SHARE],
+        "threshold_share": [SHARE],
+        "folds": [FROM_TWO],
     }
 
     def __init__(

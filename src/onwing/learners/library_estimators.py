@@ -1,36 +1,32 @@
 """Boosted Tree and nearest neighbours, which the second paper compares with, as scikit-learn estimators."""
 
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from sklearn.base import RegressorMixin, is_classifier
-from sklearn.utils._param_validation import Interval
 
 from onwing.learners.base import Floats
-from onwing.learners.boosted_tree import LayerOptions, fit_boosted_tree
+from onwing.learners.boosted_tree import BoostedTreeOptions, fit_boosted_tree
 from onwing.learners.class_estimator import ClassEstimator
-from onwing.learners.estimator import Estimator
+from onwing.learners.estimator import FROM_ONE, SHARE, Estimator
 from onwing.learners.neighbours import MAX_K, fit_neighbours
-
-_COUNT = Interval(Integral, 1, None, closed="left")
 
 
 class _BoostedTree(Estimator):
     _parameter_constraints: ClassVar = {
-        "layers": [_COUNT],
-        "splits": [_COUNT],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
-        "min_leaf": [_COUNT],
+        "layers": [FROM_ONE],
+        "splits": [FROM_ONE],
+        "learning_rate": [SHARE],
+        "min_leaf": [FROM_ONE],
         "random_state": ["random_state"],
     }
 
     def __init__(
         self,
-        layers: int = LayerOptions.layers,
+        layers: int = BoostedTreeOptions.layers,
         *,
-        splits: int = LayerOptions.splits,
-        learning_rate: float = LayerOptions.learning_rate,
-        min_leaf: int = LayerOptions.min_leaf,
+        splits: int = BoostedTreeOptions.splits,
+        learning_rate: float = BoostedTreeOptions.learning_rate,
+        min_leaf: int = BoostedTreeOptions.min_leaf,
         random_state: Any = 0,
     ) -> None:
         self.layers, self.splits, self.learning_rate = layers, splits, learning_rate
@@ -38,7 +34,7 @@ class _BoostedTree(Estimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         sample = self._sample(X, y, sample_weight, None)
-        options = LayerOptions(self.layers, self.splits, self.learning_rate, self.min_leaf)
+        options = self._options(BoostedTreeOptions)
         self.model_ = fit_boosted_tree(sample, options, self._seed(), is_classifier(self))
         self.n_leaves_ = self.model_.leaves
         return self
@@ -68,11 +64,6 @@ class BoostedTreeRegressor(RegressorMixin, _BoostedTree):
 class BoostedTreeClassifier(ClassEstimator, _BoostedTree):
     """A Boosted Tree whose layers add up to logits. See :class:`BoostedTreeRegressor`."""
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return probabilities of shape (n_rows, n_classes)."""
-        X = self._rows(X)
-        return self.model_.predict_proba(X)
-
 
 class NearestNeighboursRegressor(RegressorMixin, Estimator):
     """The mean of the k nearest rows. Columns are scaled, and a missing value is its column's mean.
@@ -88,7 +79,7 @@ class NearestNeighboursRegressor(RegressorMixin, Estimator):
     k_, errors_ : the k that was chosen, and the held-out RMSE of each from 1.
     """
 
-    _parameter_constraints: ClassVar = {"max_k": [_COUNT], "random_state": ["random_state"]}
+    _parameter_constraints: ClassVar = {"max_k": [FROM_ONE], "random_state": ["random_state"]}
 
     def __init__(self, max_k: int = MAX_K, *, random_state: Any = 0) -> None:
         self.max_k, self.random_state = max_k, random_state

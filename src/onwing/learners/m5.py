@@ -76,27 +76,22 @@ class BaggedTrees:
 
 
 def fit_m5p(sample: Sample) -> ModelTree:
-    return ModelTree.fit(sample.X, sorted_rows(sample.X), sample.y, sample.weight, _deviation(sample))
+    return ModelTree.fit(sample.X, sorted_rows(sample.X), sample.y, sample.weight, sample.deviation)
 
 
 def fit_bagged_m5p(sample: Sample, rng: np.random.Generator) -> BaggedTrees:
     """A row drawn twice weighs double but counts once, or pruning would take its copy for confirmation."""
-    order, deviation, n = sorted_rows(sample.X), _deviation(sample), len(sample.y)
+    order, deviation, n = sorted_rows(sample.X), sample.deviation, len(sample.y)
     weights = (sample.weight * np.bincount(rng.integers(n, size=n), minlength=n) for _ in range(BAGS))
     return BaggedTrees(tuple(ModelTree.fit(sample.X, order, sample.y, w, deviation) for w in weights))
 
 
 def fit_m5_rules(sample: Sample) -> RuleList:
     """Make a rule of the leaf that covers most rows, and repeat with a new tree on the rest."""
-    order, deviation, weight = sorted_rows(sample.X), _deviation(sample), sample.weight.copy()
+    order, deviation, weight = sorted_rows(sample.X), sample.deviation, sample.weight.copy()
     rules, cut_under = [], int(RULE_SHARE * len(weight))
     while weight.any():
         tree = ModelTree.fit(sample.X, order, sample.y, weight, deviation, cut_under)
         rules.append(Rule.of_largest_leaf(tree))
         weight[rules[-1].covers(sample.X)] = 0
     return RuleList(tuple(rules))
-
-
-def _deviation(sample: Sample) -> float:
-    mean = np.average(sample.y, weights=sample.weight)
-    return float(np.sqrt(np.average((sample.y - mean) ** 2, weights=sample.weight)))

@@ -1,6 +1,7 @@
 """How unusual a (mean, variance) pair is: the paper's statistic T (equation 2), over its factor r."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,8 @@ def _fit(X: Floats, row_step: int, column_step: int, weight: Floats, pairs: np.n
 
 def distances(X: Floats, ellipses: Sequence[Ellipse]) -> Floats:
     """Return each row's squared distance from each centre; NaN if either value is missing."""
-    return _distances(*flat(X), len(X), np.array(ellipses, np.float64).reshape(-1, len(Ellipse._fields)))
+    numbers = np.fromiter(chain.from_iterable(ellipses), np.float64).reshape(-1, len(Ellipse._fields))
+    return _distances(*flat(X), len(X), numbers)
 
 
 @njit(cache=True, nogil=True)

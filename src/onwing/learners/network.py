@@ -18,7 +18,6 @@ from onwing.learners.standardiser import Standardiser
 __all__ = ["Network", "NetworkOptions", "fit_network", "fit_validated"]
 
 CHUNK_ROWS, SCALING_ROWS, PREDICTED_ROWS = 16 * BLOCK, 4096, 20_000
-_DEFAULTS = NetworkOptions()
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Network:
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
-            "standardiser": {name: values.tolist() for name, values in vars(self.standardiser).items()},
+            "standardiser": self.standardiser.to_json(),
             "layers": self.layers.to_json(),
             "centre": self.centre.tolist(),
             "effects": [list(pair) for pair in self.effects.items()],
@@ -70,12 +69,8 @@ class Network:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        arrays: dict[str, Any] = {
-            name: np.array(values, int if name == "columns" else float)
-            for name, values in stored["standardiser"].items()
-        }
         return cls(
-            Standardiser(**arrays),
+            Standardiser.from_json(stored["standardiser"]),
             Layers.from_json(stored["layers"]),
             np.array(stored["centre"]),
             stored["scale"],
@@ -85,14 +80,14 @@ class Network:
         )
 
 
-def fit_network(sample: Sample, options: NetworkOptions = _DEFAULTS, seed: int = 0) -> Network:
+def fit_network(sample: Sample, options: NetworkOptions = NetworkOptions(), seed: int = 0) -> Network:
     """Fit a regression network, on the calling thread."""
     return fit_validated(sample, options, seed)[0]
 
 
 def fit_validated(
     sample: Sample,
-    options: NetworkOptions = _DEFAULTS,
+    options: NetworkOptions = NetworkOptions(),
     seed: int = 0,
     classes: int = 1,
     sets: list[NDArray[np.bool_]] | None = None,
@@ -106,7 +101,7 @@ def fit_validated(
     if not len(used):
         raise ValueError(f"A network needs a row with a positive weight, got none in {len(sample.y)} rows.")
     if len(used) < len(sample.y):
-        weighed = Sample(*(values[used] for values in vars(sample).values()))
+        weighed = sample.take(used)
         network, found = fit_validated(weighed, options, seed, classes, sets and [own[used] for own in sets])
         predicted = np.full((len(sample.y), *found.shape[1:]), np.nan)
         predicted[used] = found
@@ -154,8 +149,7 @@ def _level(sample: Sample, classes: int) -> tuple[Floats, float]:
     if classes > 1:
         shares = np.bincount(sample.y.astype(np.int64), sample.weight, classes) / sample.weight.sum()
         return np.log(shares.clip(1e-9)), 1.0
-    mean = np.average(sample.y, weights=sample.weight)
-    return np.array([mean]), float(np.sqrt(np.average((sample.y - mean) ** 2, weights=sample.weight)))
+    return np.array([sample.mean]), sample.deviation
 
 
 def _effects(network: Network, sample: Sample) -> dict[int, float]:

@@ -1,7 +1,7 @@
 """L-BFGS on a network's penalised loss.
 
 SciPy's takes the interpreter lock at every step and sums with BLAS, and its step costs as much as a small
-network's gradient. ``benchmarks/network.py`` compares the two.
+network's gradient.
 """
 
 from typing import Any, NamedTuple

@@ -1,41 +1,38 @@
 """The boosted network, and its fusion with the forest, as scikit-learn estimators."""
 
-from dataclasses import fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.base import RegressorMixin
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.multiclass import check_classification_targets
 
 from onwing.learners.bands import ErrorBands
-from onwing.learners.base import Floats, Model, Sample
-from onwing.learners.estimator import BandedEstimator, Estimator
+from onwing.learners.base import Floats, Integers, Model, Sample
+from onwing.learners.class_estimator import ClassEstimator
+from onwing.learners.estimator import FROM_ONE, FROM_ZERO, NOT_NEGATIVE, SHARE, BandedEstimator, Estimator
 from onwing.learners.forest import ForestOptions
 from onwing.learners.fusion import SPLITS, fit_fusion
 from onwing.learners.network import fit_validated
 from onwing.learners.network_options import NetworkOptions, Penalty, Validation
 
 MERGED_ROWS = 100_000
-_COUNT, _POSITIVE = Interval(Integral, 0, None, closed="left"), Interval(Integral, 1, None, closed="left")
 
 
 class _Network(Estimator):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **{name: [_COUNT] for name in ("tanh", "linear", "gaussian")},
-        **{name: [_POSITIVE] for name in ("components", "tours", "folds")},
+        **{name: [FROM_ZERO] for name in ("tanh", "linear", "gaussian")},
+        **{name: [FROM_ONE] for name in ("components", "tours", "folds")},
         "refit": ["boolean"],
         "second_layer": ["array-like"],
-        "learning_rate": [Interval(Real, 0, 1, closed="right")],
+        "learning_rate": [SHARE],
         "penalty": [StrOptions(set(get_args(Penalty)))],
-        "penalty_weight": [Interval(Real, 0, None, closed="left"), None],
+        "penalty_weight": [NOT_NEGATIVE, None],
         "validation": [StrOptions(set(get_args(Validation)))],
         "holdback": [Interval(Real, 0, 1, closed="neither")],
-        "validation_column": [_COUNT, str, None],
-        "steps": [_POSITIVE, None],
-        "max_rows": [_POSITIVE, None],
+        "validation_column": [FROM_ZERO, str, None],
+        "steps": [FROM_ONE, None],
+        "max_rows": [FROM_ONE, None],
         "random_state": ["random_state"],
     }
 
@@ -67,11 +64,12 @@ class _Network(Estimator):
         self.validation_column, self.steps, self.max_rows = validation_column, steps, max_rows
         self.refit, self.random_state = refit, random_state
 
-    def _options(self, source: "_Network") -> NetworkOptions:
-        given = {field.name: getattr(source, field.name) for field in fields(NetworkOptions)}
-        if source.validation_column is not None:
-            (given["validation_column"],) = self._columns([source.validation_column], "validation_column")
-        return NetworkOptions(**given)
+    def _network_options(self, network: "_Network") -> NetworkOptions:
+        """Return some network's options, with its validation column found among this estimator's."""
+        column = network.validation_column
+        if column is not None:
+            (column,) = self._columns([column], "validation_column")
+        return network._options(NetworkOptions, validation_column=column)
 
     def _sample(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Sample:
         """Merge equal rows and sort them: a descent magnifies rounding, and copies should equal weights."""
@@ -80,11 +78,8 @@ class _Network(Estimator):
             return sample
         # The groups are the rows' fingerprints, so only rows with the same one need comparing.
         order = sample.groups.argsort(kind="stable")
-        X, y, same = (
-            sample.X.take(order, axis=0),
-            sample.y[order],
-            np.flatnonzero(np.diff(sample.groups[order]) == 0),
-        )
+        X, y = sample.X.take(order, axis=0), sample.y[order]
+        same = np.flatnonzero(np.diff(sample.groups[order]) == 0)
         equal = (X[same].view(np.int64) == X[same + 1].view(np.int64)).all(axis=1) & (y[same] == y[same + 1])
         first = np.delete(np.arange(len(y)), same[equal] + 1)
         weight = np.add.reduceat(sample.weight[order], first)
@@ -124,10 +119,10 @@ class BoostedNetworkRegressor(_Regressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Give ``groups``, such as engines, if rows resemble each other: they are held back whole."""
         sample = self._sample(X, y, sample_weight, groups)
-        return self._keep(*fit_validated(sample, self._options(self), self._seed()), sample)
+        return self._keep(*fit_validated(sample, self._network_options(self), self._seed()), sample)
 
 
-class BoostedNetworkClassifier(ClassifierMixin, _Network):
+class BoostedNetworkClassifier(ClassEstimator, _Network):
     """The boosted network with a logit for each class. See :class:`BoostedNetworkRegressor`.
 
     Attributes
@@ -137,24 +132,18 @@ class BoostedNetworkClassifier(ClassifierMixin, _Network):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Give ``groups``, such as engines, if rows resemble each other: they are held back whole."""
-        if y is not None:
-            assert_all_finite(y := column_or_1d(y, warn=True), input_name="y")
-            check_classification_targets(y)
-            self.classes_, y = np.unique(y, return_inverse=True)
         sample = self._sample(X, y, sample_weight, groups)
-        if len(self.classes_) < 2:
-            raise ValueError(f"y must hold two or more classes, got one class: {self.classes_[0]}.")
-        self.model_ = fit_validated(sample, self._options(self), self._seed(), len(self.classes_))[0]
+        self.model_ = fit_validated(sample, self._network_options(self), self._seed(), len(self.classes_))[0]
         self.feature_importances_ = self._shares(self.model_.contributions())
         return self
+
+    def _kept_classes(self, numbers: Floats, classes: int) -> Integers:
+        """A class with no weight keeps its logit."""
+        return np.arange(classes)
 
     def predict_proba(self, X: Any) -> Floats:
         X = self._rows(X)
         return self.model_.predict(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
 
 class ForestNetworkRegressor(_Regressor):
@@ -174,8 +163,8 @@ class ForestNetworkRegressor(_Regressor):
 
     _parameter_constraints: ClassVar = {
         "network": [BoostedNetworkRegressor, None],
-        "trees": [_POSITIVE],
-        "splits": [_POSITIVE],
+        "trees": [FROM_ONE],
+        "splits": [FROM_ONE],
         "random_state": ["random_state"],
     }
 
@@ -194,5 +183,5 @@ class ForestNetworkRegressor(_Regressor):
         sample, network = self._sample(X, y, sample_weight, groups), self.network or BoostedNetworkRegressor()
         network._validate_params()
         forest = ForestOptions(trees=self.trees, by_groups=groups is not None)
-        fitted = fit_fusion(sample, forest, self._options(network), self.splits, self._seed())
+        fitted = fit_fusion(sample, forest, self._network_options(network), self.splits, self._seed())
         return self._keep(*fitted, sample)

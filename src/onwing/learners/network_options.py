@@ -93,7 +93,7 @@ def validation_sets(
     """Mark the validation rows of each network to fit. A lone group is cut into runs of rows."""
     rows, used = len(sample.y), sample.weight > 0
     if used.any() and not used.all():
-        found = validation_sets(Sample(*(values[used] for values in vars(sample).values())), options, rng)
+        found = validation_sets(sample.take(used), options, rng)
         return [used & own[used.cumsum() - 1] for own in found]
     if options.validation_column is not None:
         held = sample.X[:, options.validation_column] > 0

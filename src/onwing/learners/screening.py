@@ -31,8 +31,7 @@ def steady_gains(binned: Binned, y: Floats, weight: Floats, halves: Integers) ->
     columns, gradient = np.arange(len(binned.edges)), weight * (np.average(y, weights=weight) - y)
     histogram, found = np.empty((FIRST_BIN + binned.edges.shape[1], len(columns), 2)), []
     for half in np.unique(halves):
-        sums = fill_histogram(
-            binned.codes, np.flatnonzero(halves == half), columns, gradient, weight, histogram
-        )
+        rows = np.flatnonzero(halves == half)
+        sums = fill_histogram(binned.codes, rows, columns, gradient, weight, histogram, None)
         found.append(column_gains(histogram, *sums, _LEAST_WEIGHT, 0.0, np.ones(len(histogram), bool)))
     return np.min([gains for gains in found if gains.any()] or found, axis=0)

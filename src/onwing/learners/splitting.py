@@ -63,15 +63,30 @@ def fill_histogram(
     gradient: Floats,
     hessian: Floats,
     histogram: Floats,
-    ahead: int | None = None,
+    ahead: int | None,
 ) -> tuple[float, float]:
-    """Sum some rows into a histogram of some columns, and return their gradient and hessian in all.
+    """Empty a histogram, and :func:`add_rows` to it."""
+    histogram.ravel()[:] = 0.0
+    return add_rows(codes, rows, columns, gradient, hessian, histogram, 1.0, ahead)
 
-    In a deep tree a node's rows lie far apart, and it pays to fetch each so many rows ``ahead``.
-    Without it, that branch is not compiled.
+
+@njit(cache=True, nogil=True)
+def add_rows(
+    codes: Codes,
+    rows: Integers,
+    columns: Integers,
+    gradient: Floats,
+    hessian: Floats,
+    histogram: Floats,
+    sign: float,
+    ahead: int | None,
+) -> tuple[float, float]:
+    """Add some rows to a histogram of some columns, and return their gradient and hessian in all.
+
+    A ``sign`` of -1 takes them out. In a deep tree a node's rows lie far apart, and it pays to fetch
+    each so many rows ``ahead``. With None, that branch is not compiled.
     """
     cells = histogram.ravel()
-    cells[:] = 0.0
     count, total, weight = len(columns), 0.0, 0.0
     for index in range(len(rows)):
         if ahead is not None:
@@ -81,7 +96,7 @@ def fill_histogram(
             _prefetch(gradient, later)
             _prefetch(hessian, later)
         row = np.uint64(rows[index])
-        own, g, h = codes[row], gradient[row], hessian[row]
+        own, g, h = codes[row], sign * gradient[row], sign * hessian[row]
         total += g
         weight += h
         for place in range(count):
@@ -151,7 +166,7 @@ def best_split(
 
     The column is -1 unless the gain passes ``to_beat`` by more than rounding and ``noise``.
     """
-    gains, place = column_gains(histogram, total, weight, least, ridge, cuts), -1
+    gains, place = column_gains(histogram, total, weight, least, ridge, cuts), np.int64(-1).item()
     tie = noise + (TIE - 1) * total**2 / weight
     for candidate in range(len(gains)):
         if gains[candidate] > to_beat * TIE + tie:

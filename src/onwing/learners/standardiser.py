@@ -1,6 +1,7 @@
 """Imputation and scaling, for learners that take neither missing values nor raw units."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Standardiser:
     scale: Floats
 
     @classmethod
-    def fit(cls, X: Floats) -> "Standardiser":
+    def fit(cls, X: Floats) -> Self:
         low, high = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
         columns = np.flatnonzero(low < high)
         low, high = low[columns], high[columns]
@@ -37,3 +38,11 @@ class Standardiser:
         Z = np.ascontiguousarray((X[:, self.columns].clip(self.low, self.high) - self.mean) / self.scale)
         Z[np.isnan(Z)] = 0
         return Z
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: values.tolist() for name, values in vars(self).items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        numbers = (np.array(stored[name], float) for name in ("low", "high", "mean", "scale"))
+        return cls(np.array(stored["columns"], int), *numbers)

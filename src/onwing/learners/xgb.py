@@ -6,16 +6,16 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 
-from onwing.learners.base import Floats, Integers, Sample, group_folds, thinned
+from onwing.learners.base import Floats, Integers, Sample, group_folds, row_blocks, thinned
 
-DEPTHS = (2, 4)
+DEPTHS, BINS = (2, 4), 64
 MAX_ROUNDS, PATIENCE = 300, 15
 # The depth and the rounds are chosen on a held-out third of the groups, among at most so many rows.
 TUNING_ROWS = 9000
 PARAMETERS = {
     "objective": "reg:squarederror",
     "tree_method": "hist",
-    "max_bin": 64,
+    "max_bin": BINS,
     "learning_rate": 0.1,
     "min_child_weight": 20,
     "subsample": 0.7,
@@ -37,18 +37,16 @@ class XGBoost:
         ordered = np.sort(sample.X[:: 1 + len(sample.X) // 1024], axis=0)
         known = np.count_nonzero(~np.isnan(ordered), axis=0)
         origin = np.nan_to_num(ordered[known // 2, np.arange(len(known))])
-        X = _narrow(sample.X, origin)
 
         def matrix(rows: Integers) -> xgboost.DMatrix:
-            return xgboost.DMatrix(X[rows], sample.y[rows], weight=sample.weight[rows], nthread=1)
+            X, y, weight = _narrow(sample.X[rows], origin), sample.y[rows], sample.weight[rows]
+            return xgboost.DMatrix(X, y, weight=weight, nthread=1)
 
-        some = thinned(len(X), TUNING_ROWS)
+        some = thinned(len(sample.y), TUNING_ROWS)
         folds = group_folds(sample.groups[some], 3, np.random.default_rng(seed))
         watched = some[folds == 0]
-        trained, held_out = (
-            matrix(some[folds != 0] if folds.any() else watched),
-            [(matrix(watched), "held_out")],
-        )
+        trained = matrix(some[folds != 0] if folds.any() else watched)
+        held_out = [(matrix(watched), "held_out")]
 
         def tried(depth: int) -> tuple[float, int, int]:
             stopping = xgboost.callback.EarlyStopping(rounds=PATIENCE)
@@ -60,7 +58,11 @@ class XGBoost:
 
         _, depth, rounds = min(map(tried, DEPTHS))
         chosen = PARAMETERS | {"seed": seed, "max_depth": depth}
-        return cls(xgboost.train(chosen, matrix(np.arange(len(X))), rounds), origin)
+        # This kind of matrix keeps a byte for each value, where the plain one keeps eight more.
+        binned = xgboost.QuantileDMatrix(
+            _narrow(sample.X, origin), sample.y, weight=sample.weight, max_bin=BINS, nthread=1
+        )
+        return cls(xgboost.train(chosen, binned, rounds), origin)
 
     @property
     def leaves(self) -> int:
@@ -83,4 +85,7 @@ class XGBoost:
 
 
 def _narrow(X: Floats, origin: Floats) -> np.ndarray:
-    return np.clip(X - origin, -1e38, 1e38).astype(np.float32, order="C")
+    narrow = np.empty(X.shape, np.float32)
+    for own in row_blocks(X):
+        narrow[own] = np.clip(X[own] - origin, -1e38, 1e38)
+    return narrow

@@ -34,11 +34,12 @@ def found(fleet):
             if f.feature in inputs and f.feature.endswith("mean in flight")
         ]
         for known, new in itertools.product(range(40, 121, 10), (5, 10, 20)):
-            X = np.where((sequence <= known + new).to_numpy()[:, None], history.X, np.nan)
-            steady = drift(replace(history, X=X), sequence <= known, inputs)
-            column = rng.choice(means)
-            X[(sequence > known).to_numpy(), column] += np.nanstd(X[:, column])
-            yield bool(steady), bool(drift(replace(history, X=X), sequence <= known, inputs))
+            flown = (sequence <= known + new).to_numpy()
+            values = {name: np.where(flown, own, np.nan) for name, own in history.values.items()}
+            steady = drift(replace(history, values=values), sequence <= known, inputs)
+            moved = values[history.features[rng.choice(means)].feature]
+            moved[(sequence > known).to_numpy()] += np.nanstd(moved)
+            yield bool(steady), bool(drift(replace(history, values=values), sequence <= known, inputs))
 
 
 if __name__ == "__main__":

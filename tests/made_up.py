@@ -1,5 +1,7 @@
 """Fleets made up at the level of features and labels, for tests of what learns from them."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -58,6 +60,17 @@ def made_up(sensors, y, flights, age=None, failed=None, conditions=(), cap=None)
     )
     lives = remaining_lives(history, cap).with_columns(position=pl.lit(""))
     return Dataset.of(History.of(SYSTEM, list(columns), features, log), labels, lives, list(conditions), cap)
+
+
+def matrix(history):
+    """Return all of a history's values, a column for each feature."""
+    return history.columns([feature.feature for feature in history.features])
+
+
+def with_matrix(history, X):
+    return replace(
+        history, values={f.feature: own.copy() for f, own in zip(history.features, X.T, strict=True)}
+    )
 
 
 def train(data, settings):

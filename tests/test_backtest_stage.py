@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 from hand_made import Log, at
+from made_up import matrix, with_matrix
 from polars.testing import assert_frame_equal
 from support import configure
 
@@ -93,7 +94,7 @@ def test_nothing_after_a_cut_changes_what_its_models_said_before(finished):
     data, records, replayed = load_dataset(work), load_records(work), finished.table("replayed", "hydraulics")
     cut = replayed["cut"].min()
     later = (data.history.instances["end"] > cut).to_numpy()
-    history = replace(data.history, X=data.history.X + 50 * later[:, None])
+    history = with_matrix(data.history, matrix(data.history) + 50 * later[:, None])
     # These failures came before the cut, but were filed after it.
     unfiled = records.failures.with_columns(sequence=5, repair_sequence=5, known_at=cut + timedelta(hours=1))
     failures = pl.concat(

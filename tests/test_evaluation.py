@@ -5,7 +5,7 @@ import numba
 import numpy as np
 import polars as pl
 import pytest
-from made_up import ageing, made_up, train, wearing
+from made_up import ageing, made_up, matrix, train, wearing, with_matrix
 
 from onwing.errors import StoreError
 from onwing.evaluation import metrics
@@ -56,12 +56,12 @@ def test_nothing_fitted_sees_the_outer_fold():
     assert Fold(data, np.arange(len(data.groups)), SETTINGS).inputs.wear.curve
     folds = assign_folds(data, SETTINGS, repeat=1)
     watched = data.groups == data.groups[folds == 0][0]
-    y, X = data.y[20].copy(), data.history.X.copy(order="F")
+    y, X = data.y[20].copy(), matrix(data.history)
     y[folds == 0] = 7 - y[folds == 0]
     X[data.places[(folds == 0) & ~watched]] *= 50
     changed = dataclasses.replace(
         data,
-        history=dataclasses.replace(data.history, X=X),
+        history=with_matrix(data.history, X),
         y={20: y},
         remaining=np.where(folds == 0, 3.0, data.remaining),
     )

@@ -1,10 +1,10 @@
 """The measures behind retraining: drift, the comparison of two models, and age."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from made_up import matrix, with_matrix
 from scipy import stats
 
 from onwing.registry.basis import ROW, Basis
@@ -22,9 +22,9 @@ def history(finished):
 def with_values(history, change):
     """Return the history with its first sensor's mean changed, and that feature."""
     column = next(c for c, f in enumerate(history.features) if (f.kind, f.window) == ("mean", "in flight"))
-    X = history.X.copy()
+    X = matrix(history)
     X[:, column] = change(X[:, column])
-    return replace(history, X=X), history.features[column]
+    return with_matrix(history, X), history.features[column]
 
 
 def test_a_steady_fleet_whose_parts_wear_does_not_drift(history):

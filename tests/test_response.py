@@ -183,7 +183,7 @@ def test_a_stored_wear_gives_the_same_features_and_one_of_format_3_keeps_its_own
     data, wear = sound
     stored = json.loads(json.dumps(WEAR.dump_python(wear), allow_nan=False))
     found, expected = (Inputs(data.history, own).values for own in (WEAR.validate_python(stored), wear))
-    np.testing.assert_equal(found, expected)
+    np.testing.assert_equal(dict(found), dict(expected))
     assert "health index baseline" not in found
 
     del stored["signals"]["response"], stored["offers_baselines"]

@@ -2,7 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from made_up import ageing, train
+from made_up import ageing, matrix, train, with_matrix
 
 from onwing.advice.doubts import doubts
 from onwing.evaluation.inputs import Inputs
@@ -100,9 +100,9 @@ def test_later_flights_and_earlier_parts_change_no_feature():
     data = ageing(0, aircraft=10, regimes=3)
     wear, history = fitted(data), data.history
     first, last = history.starts[1], history.starts[1] + 30
-    X = 3 * history.X
-    X[first:last] = history.X[first:last]
-    before, after = (Inputs(own, wear).values for own in (history, dataclasses.replace(history, X=X)))
+    X = 3 * matrix(history)
+    X[first:last] = matrix(history)[first:last]
+    before, after = (Inputs(own, wear).values for own in (history, with_matrix(history, X)))
     assert len(before) > 20
     for name, own in before.items():
         assert np.array_equal(own[first:last], after[name][first:last], equal_nan=True), name
@@ -118,7 +118,7 @@ def test_a_part_first_seen_worn_does_not_take_its_wear_for_its_baseline():
         starts=np.insert(history.starts, 1, end - 8),
         missed=np.insert(history.missed, 1, np.inf),
         flown=np.where(
-            (np.arange(len(history.X)) - end + 8).astype(np.uint64) < 8,
+            (np.arange(len(history)) - end + 8).astype(np.uint64) < 8,
             history.flown - end + 8,
             history.flown,
         ),
@@ -131,12 +131,11 @@ def test_a_part_first_seen_worn_does_not_take_its_wear_for_its_baseline():
 def test_a_stuck_or_silent_flight_does_not_bring_the_index_down():
     data = ageing(0)
     wear, history, row = fitted(data), data.history, data.history.starts[1] - 3
-    X = history.X.copy(order="F")
+    X = matrix(history)
     names = [feature.feature for feature in history.features]
     X[row, names.index("hot mean in flight")], X[row, names.index("rough variance in flight")] = NAN, 0
     sound, damaged = (
-        Inputs(own, wear).values["health index in flight"][row]
-        for own in (history, dataclasses.replace(history, X=X))
+        Inputs(own, wear).values["health index in flight"][row] for own in (history, with_matrix(history, X))
     )
     assert damaged == pytest.approx(sound, abs=0.15)
 
@@ -165,12 +164,12 @@ def test_a_flight_in_no_known_regime_is_doubted_and_does_not_make_a_worn_part_lo
     data = ageing(0, regimes=3, conditions=["setting"])
     history, names = data.history, [f.feature for f in data.history.features]
     wear = Wear.fit(history, data.outcomes(np.arange(len(data.groups))), data.conditions)
-    assert doubts(Inputs(history, wear), ["hot"]).null_count() == len(history.X)
+    assert doubts(Inputs(history, wear), ["hot"]).null_count() == len(history)
 
-    worn, X = history.starts[1:] - 2, history.X.copy(order="F")
+    worn, X = history.starts[1:] - 2, matrix(history)
     X[worn, names.index("setting mean in flight")] = setting
     X[worn, names.index("hot mean in flight")] = 300
-    inputs = Inputs(dataclasses.replace(history, X=X), wear)
+    inputs = Inputs(with_matrix(history, X), wear)
     assert inputs.values["health index over last 3 flights"][worn].min() > 0.6
     assert inputs.values[LIFE_LEFT][worn].max() < 5
     assert doubts(inputs, ["hot"]).is_not_null().arg_true().to_list() == worn.tolist()
@@ -179,6 +178,6 @@ def test_a_flight_in_no_known_regime_is_doubted_and_does_not_make_a_worn_part_lo
 def test_a_flight_in_conditions_far_outside_training_counts_as_unread():
     data = ageing(0, load=30, conditions=["load"])
     conditions, history = fitted(data).signals.conditions, data.history
-    X = history.X.copy(order="F")
+    X = matrix(history)
     X[[5, 6], [feature.feature for feature in history.features].index("load mean in flight")] = 1.2, 2
-    assert np.flatnonzero(conditions.unplaced(dataclasses.replace(history, X=X))).tolist() == [6]
+    assert np.flatnonzero(conditions.unplaced(with_matrix(history, X))).tolist() == [6]

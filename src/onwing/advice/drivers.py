@@ -30,7 +30,7 @@ def effects(trained: Trained, inputs: Inputs, rows: Integers) -> dict[str, Float
         is_wear = feature.kind in ("index", "life", "pattern")
         groups[_WEAR if is_wear else feature.sensor or feature.feature].append(column)
 
-    total = len(inputs.history.X)
+    total = len(inputs.history)
     sample = inputs.take(np.arange(0, total, 1 + total // _TYPICAL_ROWS), trained.inputs)
     own = inputs.take(rows, trained.inputs)
     typical = np.broadcast_to(np.ma.median(np.ma.masked_invalid(sample), axis=0).filled(np.nan), own.shape)

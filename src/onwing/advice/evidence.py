@@ -11,6 +11,7 @@ from onwing.advice.status import RENEWED
 from onwing.advice.unfamiliar import warnings
 from onwing.advice.wording import Wording
 from onwing.evaluation.training import Trained, champion, find
+from onwing.features.catalog import AGE
 
 # The rule shown is that of the shortest horizon at which it, or the champion, gives this chance.
 NOTABLE = 0.25
@@ -50,7 +51,7 @@ def evidence(
             """What the last flight showed is about the old part, if that has been renewed since."""
             return pl.Series(values, dtype=pl.String).set(is_new, None)
 
-        age = np.where(is_new, parts["starting_age"], inputs.history.X[rows, 0])
+        age = np.where(is_new, parts["starting_age"], inputs.values[AGE][rows])
         values = inputs.take(rows, best.inputs).tolist()
         frames.append(
             parts.with_columns(

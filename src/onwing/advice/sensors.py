@@ -13,26 +13,29 @@ STUCK_FLIGHTS = 10
 
 
 class Sensors:
-    """A history's sensors. ``means`` has each one's mean in the flight of every row."""
+    """A history's sensors. ``names`` lists those that have a mean in each flight."""
 
     def __init__(self, history: History) -> None:
-        self.means: dict[str, Floats] = {}
-        self._variances: dict[str, Floats] = {}
-        columns = zip(history.features, history.X.T, strict=True)
-        for feature, values in sorted(columns, key=lambda column: column[0].span):
+        self._values, self._means, self._variances = history.values, dict[str, str](), dict[str, str]()
+        for feature in sorted(history.features, key=lambda feature: feature.span):
             in_flight = feature.window == IN_FLIGHT
             if feature.sensor and feature.kind == "mean" and in_flight:
-                self.means[feature.sensor] = values
+                self._means[feature.sensor] = feature.feature
             elif (
                 feature.sensor and feature.kind == "variance" and (in_flight or feature.span >= STUCK_FLIGHTS)
             ):
-                self._variances.setdefault(feature.sensor, values)
+                self._variances.setdefault(feature.sensor, feature.feature)
+        self.names = list(self._means)
+
+    def means(self, sensor: str) -> Floats:
+        return self._values[self._means[sensor]]
 
     def silent(self, sensor: str) -> NDArray[np.bool_]:
-        return np.isnan(self.means[sensor])
+        return np.isnan(self.means(sensor))
 
     def stuck(self, sensor: str) -> NDArray[np.bool_]:
         """Mark the rows in which it did not vary, in the shortest window that can tell, if that is rare."""
-        if (variances := self._variances.get(sensor)) is None:
-            return np.zeros(len(self.means[sensor]), bool)
+        if sensor not in self._variances:
+            return np.zeros(len(self.means(sensor)), bool)
+        variances = self._values[self._variances[sensor]]
         return (variances == 0) & seldom_still(variances)

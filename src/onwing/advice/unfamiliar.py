@@ -21,7 +21,8 @@ SENSORS_NAMED = 3
 def trained_ranges(data: Dataset) -> pl.DataFrame:
     """Return each sensor's range in the flights whose outcome is known, which the latest few are not."""
     settled = data.places[data.weight[max(data.y)] == 1]
-    columns = ((sensor, means[settled]) for sensor, means in Sensors(data.history).means.items())
+    read = Sensors(data.history)
+    columns = ((sensor, read.means(sensor)[settled]) for sensor in read.names)
     rows = [(sensor, np.nanmin(own), np.nanmax(own)) for sensor, own in columns if not np.isnan(own).all()]
     return pl.DataFrame(rows, TABLES["trained_ranges"].empty().drop("system").schema, orient="row")
 
@@ -32,8 +33,8 @@ def warnings(wording: Wording, rows: Integers, ranges: pl.DataFrame) -> list[str
     read, found = Sensors(history), [list[str]() for _ in rows]
     firsts = rows + 1 - history.instances["sequence"].to_numpy()[rows]
     limits = ranges.select("sensor", "low", "high").rows_by_key("sensor", unique=True)
-    for sensor, means in read.means.items():
-        values, unit = means[rows], wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
+    for sensor in read.names:
+        values, unit = read.means(sensor)[rows], wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
         silent = read.silent(sensor)
         so_far = np.append(0, np.cumsum(~silent))
         # One that this aircraft seldom had is not missed.

@@ -11,7 +11,7 @@ from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.inputs import Inputs
 from onwing.features.catalog import AGE, CODE_KINDS, Feature
 from onwing.learners.base import Floats, Integers, Model, Sample, group_folds, thinned
-from onwing.learners.binning import Binned, bin_columns
+from onwing.learners.binning import bin_columns
 from onwing.learners.boosting import BoostedIngpret, BoostOptions, boost_ingpret
 from onwing.learners.ingpret import TreeOptions, fit_ingpret
 from onwing.learners.leaves import Leaf
@@ -20,6 +20,7 @@ from onwing.learners.tree import IntervalTree
 from onwing.learners.xgb import XGBoost
 from onwing.settings import Training
 from onwing.wear.model import Wear
+from onwing.wear.values import in_chunks
 
 _SCREENING_ROWS = 20_000
 # Where the rows before failures are this few and this rare, it takes small leaves and several conditions
@@ -77,7 +78,9 @@ class Fold:
         self.inputs = Inputs(data.history, Wear.fit(data.history, data.outcomes(rows), data.conditions))
         self._some = rows[thinned(len(rows), _SCREENING_ROWS)]
         self._unfitted = data.history.features[1:]
-        self._binned = bin_columns(self.take(self._some, [f.feature for f in self._unfitted]), SCREENING_BINS)
+        chunks = in_chunks([feature.feature for feature in self._unfitted], len(self._some))
+        found = [self._gains(names) for names in chunks]
+        self._screening = {horizon: np.concatenate([own[horizon] for own in found]) for horizon in data.y}
         self._chosen: dict[int, list[str]] = {}
 
     def take(self, rows: Integers, names: list[str]) -> Floats:
@@ -90,13 +93,15 @@ class Fold:
             for unit in _units(self._unfitted)
             if not window or self._unfitted[unit[0]].window in (window, None)
         ]
-        kept = screen(self._gains(self._binned, horizon), units, self.settings.max_inputs)
+        kept = screen(self._screening[horizon], units, self.settings.max_inputs)
         return [self._unfitted[column].feature for index in kept for column in units[index]]
 
-    def _gains(self, binned: Binned, horizon: int) -> Floats:
-        y, weight = self.data.y[horizon][self._some], self.data.weight[horizon][self._some]
-        halves = group_folds(self.data.groups[self._some], 2, np.random.default_rng(self.settings.seed))
-        return steady_gains(binned, y, weight, halves)
+    def _gains(self, names: list[str]) -> dict[int, Floats]:
+        """Return what some inputs' best single splits gain, at each horizon."""
+        data, some = self.data, self._some
+        binned = bin_columns(self.take(some, names), SCREENING_BINS)
+        halves = group_folds(data.groups[some], 2, np.random.default_rng(self.settings.seed))
+        return {h: steady_gains(binned, y[some], data.weight[h][some], halves) for h, y in data.y.items()}
 
     def chosen(self, horizon: int) -> list[str]:
         """Return the part's age, the features of wear that a rule could name, and the screened ones."""
@@ -117,7 +122,7 @@ class Fold:
         is_code = np.array([self.inputs.features[name].kind in CODE_KINDS for name in names])
         if not (is_code.any() and _are_few(self.data.y[horizon][self.rows])):
             return False
-        gains = self._gains(bin_columns(self.take(self._some, names), SCREENING_BINS), horizon)
+        gains = self._gains(names)[horizon]
         return bool(2 * gains[is_code].max() > gains.max())
 
     def task(self, horizon: int, names: list[str] | None = None) -> Task:

@@ -1,8 +1,10 @@
 """Everything that a system's models may take: its unfitted features, and those of its fitted wear."""
 
+from collections import ChainMap
+from collections.abc import Mapping
+
 import numpy as np
 
-from onwing.features.catalog import Feature
 from onwing.learners.base import Floats, Integers
 from onwing.wear.history import History
 from onwing.wear.model import Wear
@@ -16,11 +18,12 @@ class Inputs:
 
     def __init__(self, history: History, wear: Wear | None) -> None:
         self.history, self.wear = history, wear
-        self.features: dict[str, Feature] = {}
-        self.values: dict[str, Floats] = {}
-        unfitted = zip(history.features, history.X.T, strict=True)
-        for feature, values in (*unfitted, *(wear.features(history) if wear else ())):
-            self.features[feature.feature], self.values[feature.feature] = feature, values
+        fitted = dict(wear.features(history)) if wear else {}
+        self.features = {feature.feature: feature for feature in (*history.features, *fitted)}
+        self.values: Mapping[str, Floats] = ChainMap(
+            {feature.feature: values for feature, values in fitted.items()},
+            history.values,  # type: ignore[arg-type]
+        )
 
     def take(self, rows: Integers, names: list[str]) -> Floats:
         """Return some rows of some inputs, in column order."""

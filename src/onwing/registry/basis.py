@@ -21,6 +21,7 @@ ROW = ["flight_id", "position"]
 # A fleet without a calendar has an old model once its flights have grown by this share.
 MOST_GROWTH = 0.1
 _ROUNDING = 1e-6
+_HASHED_AT_ONCE = 32
 
 
 def training_settings(settings: Settings) -> dict[str, Any]:
@@ -35,10 +36,11 @@ def training_settings(settings: Settings) -> dict[str, Any]:
 
 def has_readings(history: History) -> pl.Series:
     """Mark the flights that have any. They may land after their flight."""
-    names = [
-        feature.feature for feature in history.features if feature.sensor and feature.window == IN_FLIGHT
-    ]
-    return pl.Series(np.asarray(~np.isnan(history.columns(names)).all(axis=1)))
+    found = np.zeros(len(history), bool)
+    for feature in history.features:
+        if feature.sensor and feature.window == IN_FLIGHT:
+            found |= ~np.isnan(history.values[feature.feature])
+    return pl.Series(found)
 
 
 class Summary(BaseModel):
@@ -73,8 +75,13 @@ class Present:
 
     def rows(self, names: list[str]) -> pl.DataFrame:
         """Return each row of the history with its life label, and a hash of some features."""
-        history = self.data.history
-        return history.instances.with_columns(key=hashed(pl.DataFrame(history.columns(names)))).join(
+        history, key = self.data.history, pl.Series([0] * len(self.data.history))
+        for first in range(0, len(names), _HASHED_AT_ONCE):
+            columns = [
+                pl.Series(name, history.column(name)) for name in names[first : first + _HASHED_AT_ONCE]
+            ]
+            key = hashed(pl.DataFrame([key, *columns]))
+        return history.instances.with_columns(key=key).join(
             self.lives.select(*ROW, "observed", "failed"), on=ROW, how="left", maintain_order="left"
         )
 

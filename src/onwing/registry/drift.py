@@ -36,8 +36,9 @@ def drift(history: History, is_known: pl.Series, inputs: list[str]) -> str | Non
         return None
 
     known, series = is_known.to_numpy(), {}
-    for feature, values in zip(history.features, history.X.T, strict=True):
+    for feature in history.features:
         if feature.sensor in sensors and feature.window == IN_FLIGHT and feature.kind in ("mean", "variance"):
+            values = history.values[feature.feature]
             series[f"{feature.feature} has drifted"] = _percentiles(values, values[known])
             if feature.kind == "mean":
                 series[f"{feature.sensor} has fallen silent, or come back"] = np.isnan(values) * 1.0

@@ -1,18 +1,27 @@
 """What the stages from ``train`` on each load."""
 
+import threading
 from collections.abc import Iterable
+from pathlib import Path
 
 import polars as pl
 
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.training import Trained
-from onwing.features.catalog import from_table
+from onwing.features.catalog import Feature, from_table
 from onwing.life.training import TrainedLife
 from onwing.parts.sensors import View
 from onwing.sources.names import named_sensors
 from onwing.sources.validity import units_in_use
 from onwing.stages.work import Work
+from onwing.store.columns import ColumnFile
 from onwing.wear.history import History
+
+# The features stay in memory if they take at most this share of `compute.memory_gb`.
+_HELD_SHARE = 0.1
+# The last features that were loaded, by their shards. Every system and stage of a run shares them.
+_loaded: dict[tuple[Path, ...], ColumnFile] = {}
+_loading = threading.Lock()
 
 
 def load_history(work: Work, held_out: bool | None = None) -> History:
@@ -20,7 +29,7 @@ def load_history(work: Work, held_out: bool | None = None) -> History:
     aircraft = work.read("aircraft").filter(held_out is None or pl.col("held_out") == held_out)
     flights = work.read("flights").join(aircraft, on="aircraft_id", how="semi")
     catalog, points = from_table(work.read("feature_catalog")), work.read("operating_points")
-    return History.of(work.system, catalog, work.read("features"), flights, points, _view(work))
+    return History.of(work.system, catalog, _features(work, catalog), flights, points, _view(work))
 
 
 def load_dataset(work: Work) -> Dataset:
@@ -42,6 +51,18 @@ def load_models(work: Work) -> list[Trained]:
 
 def load_life_models(work: Work) -> list[TrainedLife]:
     return [TrainedLife.from_json(text) for text in work.read("life_models")["model"]]
+
+
+def _features(work: Work, catalog: list[Feature]) -> ColumnFile:
+    files = tuple(
+        work.path(table, s) for table in ("features", "feature_catalog") for s in work.shards(table)
+    )
+    with _loading:
+        if files not in _loaded:
+            _loaded.clear()
+            names, most = [f.feature for f in catalog], _HELD_SHARE * 1e9 * work.settings.compute.memory_gb
+            _loaded[files] = ColumnFile(work, "features", "flight_id", names, int(most))
+        return _loaded[files]
 
 
 def _view(work: Work) -> View:

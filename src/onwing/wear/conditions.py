@@ -6,7 +6,7 @@ spread. What is left is fitted with a quadratic in the conditions.
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,14 @@ def _distances(conditions: Floats, centres: Floats) -> Floats:
     return np.array([np.nansum((conditions - centre) ** 2, axis=1) for centre in centres])
 
 
+class Placed(NamedTuple):
+    """Each row's regime, its terms of the quadratic, and whether it is unlike the flights of training."""
+
+    regimes: Integers
+    terms: Floats
+    unplaced: NDArray[np.bool_]
+
+
 @dataclass(frozen=True)
 class Conditions:
     """How a flight's conditions are read.
@@ -139,6 +147,9 @@ class Conditions:
         )
         products = [a * b for a, b in combinations(off[:_MAX_CROSSED], 2)]
         return regimes, np.array([np.ones(len(regimes)), *off, *(a * a for a in off), *products]).T
+
+    def place(self, history: History) -> Placed:
+        return Placed(*self.apply(history), self.unplaced(history))
 
     def unplaced(self, history: History) -> NDArray[np.bool_]:
         """Mark the flights whose named conditions are far from every regime, or too few to tell which.

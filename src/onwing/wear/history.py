@@ -1,6 +1,8 @@
 """One system's instances in the order in which they were flown, with their unfitted inputs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from onwing.features.moments import floats
 from onwing.learners.base import Floats, Integers
 from onwing.parts.sensors import View
 from onwing.tables import TABLES
+from onwing.wear.values import Table, Values
 
 KEYS = ["aircraft_id", "position", "flight_id"]
 # An age and a usage that differ by less than this differ only by rounding.
@@ -63,7 +66,8 @@ class History:
     Attributes
     ----------
     instances : the rows' ``KEYS``, and their flights' ``sequence``, ``start``, ``end`` and ``usage``.
-    features, X : the part's own age, then the features that its position sees, under their common names.
+    features : the part's own age, then the features that its position sees, under their common names.
+    values : each of those in every row, by name. A column is read each time that it is asked for.
     starts : each life's first row, and after them the number of rows.
     missed : for each life, the flights that the part had flown before that row; infinite if unknown.
     flown : the part's age, or if that is unknown, the usage since it was first seen.
@@ -72,7 +76,7 @@ class History:
 
     instances: pl.DataFrame
     features: list[Feature]
-    X: Floats
+    values: Mapping[str, Floats]
     starts: Integers
     missed: Floats
     flown: Floats
@@ -83,7 +87,7 @@ class History:
         cls,
         system: str,
         catalog: list[Feature],
-        features: pl.DataFrame,
+        features: Table,
         flights: pl.DataFrame,
         points: pl.DataFrame | None = None,
         view: View | None = None,
@@ -98,49 +102,36 @@ class History:
         view = view or View(sorted(ages | renewals))
         positions, inputs = view.positions, view.inputs(catalog)
         instances = pl.concat(flights.with_columns(position=pl.lit(position)) for position in positions)
-        places = features.select("flight_id").with_row_index("place")
-        rows = flights.join(places, on="flight_id", maintain_order="left")["place"]
-
-        def column(names: dict[str, str], default: float = np.nan) -> Floats:
-            absent = np.full(len(rows), default)
-            return np.concatenate(
-                [features[names[p]].gather(rows) if p in names else absent for p in positions]
-            )
-
-        age, since = column(ages), column(renewals)
-        own = [Feature(AGE, "age"), *inputs]
-        X = np.empty((instances.height, len(own)), order="F")
-        X[:, 0] = age
-        for place, feature in enumerate(own[1:], start=1):
-            # A fault code that one position has never had is counted there as 0.
-            X[:, place] = column(
-                inputs[feature], 0.0 if feature.kind == "code" and feature.window else np.nan
-            )
-            # A window that reaches back past the part's renewal holds the old part's readings.
-            X[since < feature.span, place] = np.nan
-
-        firsts, missed, flown = _lives(instances, age, since)
+        places = features["flight_id"].to_frame().with_row_index("place")
+        rows = flights.join(places, on="flight_id", maintain_order="left")["place"].cast(pl.Int64).to_numpy()
+        values = Values(features, rows.copy(), list(positions), ages, renewals, inputs)
+        firsts, missed, flown = _lives(instances, values[AGE], values.since)
         points = TABLES["operating_points"].empty() if points is None else points
         seen = Points.of(view.points(points), instances) if view.differs else Points.of(points, flights)
-        return cls(instances, own, X, np.append(firsts, len(X)), missed, flown, seen)
+        own = [Feature(AGE, "age"), *inputs]
+        return cls(instances, own, values, np.append(firsts, instances.height), missed, flown, seen)
 
-    @property
+    def __len__(self) -> int:
+        return self.instances.height
+
+    @cached_property
     def life(self) -> Integers:
         """Each row's life."""
         return np.repeat(np.arange(len(self.missed)), np.diff(self.starts))
 
-    @property
+    @cached_property
     def hours(self) -> Floats:
         """Each row's flight's length."""
         return (self.instances["end"] - self.instances["start"]).dt.total_microseconds().to_numpy() / 3.6e9
 
-    def columns(self, names: list[str]) -> Floats:
-        """Return some inputs by name. One that the fleet no longer has is missing throughout."""
-        places = {feature.feature: place for place, feature in enumerate(self.features)}
-        X = np.full((len(self.X), len(names)), np.nan, order="F")
-        for column, name in enumerate(names):
-            if name in places:
-                X[:, column] = self.X[:, places[name]]
+    def column(self, name: str) -> Floats:
+        """One that the fleet no longer has is missing throughout."""
+        return self.values[name] if name in self.values else np.full(len(self), np.nan)
+
+    def columns(self, names: list[str], rows: Integers | slice = slice(None)) -> Floats:
+        X = np.empty((len(self.flown[rows]), len(names)), order="F")
+        for place, name in enumerate(names):
+            X[:, place] = self.column(name)[rows]
         return X
 
     def successive(self, rows: Integers) -> Integers:
@@ -149,8 +140,7 @@ class History:
 
     def sticking(self, rows: Integers, sensors: list[str]) -> list[str]:
         """Return the sensors that vary in so many of some rows' flights that they are stuck in the others."""
-        seldom = seldom_still(self._variances(sensors)[rows])
-        return [sensor for sensor, sticks in zip(sensors, seldom, strict=True) if sticks]
+        return [sensor for sensor in sensors if seldom_still(self._variances([sensor])[:, 0][rows])]
 
     def stuck(self, sensors: list[str]) -> NDArray[np.bool_]:
         """Mark, for each row and each of some sensors, whether it did not vary in that flight."""

@@ -7,6 +7,22 @@ import numpy as np
 from numba import njit
 
 from onwing.learners.base import Floats, Integers
+from onwing.wear.history import History
+
+
+def first_rows(lives: Integers) -> Integers:
+    """Return where each life starts, given some rows' lives."""
+    return np.flatnonzero(np.diff(lives, prepend=-1))
+
+
+def signal_baselines(
+    history: History, standard: Floats, flights: int, level: Floats, prior: Floats
+) -> Floats:
+    """Return the :func:`baselines` of several signals."""
+    found = np.empty(standard.shape, order="F")
+    for signal, fleet in enumerate(zip(level, prior, strict=True)):
+        found[:, signal] = baselines(standard[:, signal], history.starts, history.missed, flights, *fleet)
+    return found
 
 
 @njit(cache=True, nogil=True)

@@ -6,16 +6,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, special
+from scipy import linalg
 
 from onwing.features.catalog import Feature, over_last
 from onwing.learners.base import Floats, Integers, thinned
 from onwing.stored import Array
+from onwing.wear.choice import Search
 from onwing.wear.conditions import solve
 from onwing.wear.curve import Curve
 from onwing.wear.curve_prior import fit_curve
 from onwing.wear.history import History
-from onwing.wear.lives import baselines, held, trailing
+from onwing.wear.lives import first_rows, held, signal_baselines, trailing
 from onwing.wear.regime_weights import RegimeWeights
 from onwing.wear.signals import Signals
 
@@ -24,7 +25,6 @@ INDEX, LIFE_LEFT, LIFE_DOUBT = "health index", "life left by the wear curve", "d
 # As shares of a typical life: the flights that make a baseline, and the time in which the index's
 # target, exp(-remaining / time), grows e-fold.
 BASELINE_SHARE, TARGET_SHARE = 0.15, 0.25
-MAX_SIGNALS, FEWEST_SIGNALS = 16, 3
 MAX_OTHER_WAYS, _OTHER_WAY_RATIO = 2, 1.5
 INDEX_SPANS = (1, 3, 5, 10, 20, 50, 100, 200)
 SIGNAL_SPANS = (5, 20)
@@ -78,21 +78,17 @@ class Wear:
         if not failed.any():
             return None
         life, life_flights = _typical_life(history, rows[failed], remaining[failed])
-        signals = Signals.fit(history, rows, groups, conditions)
-        standard, unset = signals.standard(history), np.empty(0)
-        wear = cls(signals, life, life_flights, unset, unset, unset, unset)
-        young = history.missed[lives] + rows - history.starts[lives] < wear.baseline_flights
+        flights = _baseline_flights(life_flights)
+        young = history.missed[lives] + rows - history.starts[lives] < flights
         young = young if young.any() else remaining >= np.median(remaining)
-        level, prior = _young_parts(standard[rows[young]], lives[young])
-        wear = replace(wear, level=level, prior=prior)
 
         # A part that was last seen sound tells of wear only where it then still had long to go.
         time = TARGET_SHARE * life
         used = failed | (remaining > 2 * time)
         target = np.exp(-remaining / time - ~failed)[used]
         target -= target.mean()
-        departures = standard - wear._baselines(history, standard)
-        kept = _telling(departures[rows[used]], target, lives[used])
+        survey, kept = Search(history, rows, young, used, target, flights).run(groups, conditions)
+        signals, standard, level, prior, departures = survey
         if not len(kept):
             return None
         steady = np.array([held(departures[:, signal], history.starts)[rows[used]] for signal in kept]).T
@@ -100,12 +96,10 @@ class Wear:
         weights = solve(steady, target, 1e-3 * len(target))
         along = np.einsum("ri,r->i", steady, np.einsum("ri,i->r", steady, weights))
         shares = np.sign(along) * np.maximum(weights * along, 0) / np.maximum(weights * along, 0).sum()
-        wear = cls(
-            signals.only(kept), life, life_flights, wear.level[kept], wear.prior[kept], weights, shares
-        )
+        wear = cls(signals.only(kept), life, life_flights, level[kept], prior[kept], weights, shares)
 
         others = _other_ways(steady, lives[used], weights)
-        wear = replace(wear, others=others, offers_baselines=len(_firsts(lives)) >= BASELINE_LIVES)
+        wear = replace(wear, others=others, offers_baselines=len(first_rows(lives)) >= BASELINE_LIVES)
         if (count := len(signals.conditions.centres)) > 1:
             filled, regimes = wear._filled(history, standard[:, kept]), signals.conditions.apply(history)[0]
             read, every = rows[~np.isnan(standard[rows][:, kept]).all(axis=1)], np.vstack([weights, others])
@@ -116,14 +110,10 @@ class Wear:
 
     @property
     def baseline_flights(self) -> int:
-        return max(3, int(BASELINE_SHARE * self.life_flights))
+        return _baseline_flights(self.life_flights)
 
     def _baselines(self, history: History, standard: Floats) -> Floats:
-        found = np.empty(standard.shape, order="F")
-        for signal, fleet in enumerate(zip(self.level, self.prior, strict=True)):
-            own = standard[:, signal]
-            found[:, signal] = baselines(own, history.starts, history.missed, self.baseline_flights, *fleet)
-        return found
+        return signal_baselines(history, standard, self.baseline_flights, self.level, self.prior)
 
     def _filled(self, history: History, standard: Floats) -> Floats:
         """Return the signals against the fleet's young parts, each held through its gaps."""
@@ -198,13 +188,13 @@ def departure_name(signal: str, span: int = SIGNAL_SPANS[0]) -> str:
     return f"{signal} departure {over_last(span)}"
 
 
-def _firsts(lives: Integers) -> Integers:
-    return np.flatnonzero(np.diff(lives, prepend=-1))
+def _baseline_flights(life_flights: int) -> int:
+    return max(3, int(BASELINE_SHARE * life_flights))
 
 
 def _typical_life(history: History, rows: Integers, remaining: Floats) -> tuple[float, int]:
     """Prefer the parts whose whole life was seen."""
-    firsts = _firsts(history.life[rows])
+    firsts = first_rows(history.life[rows])
     whole = np.isfinite(history.missed[history.life[rows[firsts]]])
     firsts = firsts[whole] if whole.sum() >= _FEWEST_CURVES else firsts
     life = float(np.median(history.flown[rows[firsts]] + remaining[firsts]))
@@ -213,38 +203,6 @@ def _typical_life(history: History, rows: Integers, remaining: Floats) -> tuple[
         / history.instances["sequence"].to_numpy()[rows].sum()
     )
     return max(life, 1e-6), round(life / max(per_flight, 1e-6))
-
-
-def _young_parts(standard: Floats, lives: Integers) -> tuple[Floats, Floats]:
-    """What one flight of a part has in common with its next is the part's own; the rest is noise."""
-    counts = np.maximum(np.count_nonzero(~np.isnan(standard), axis=0), 1)
-    level = np.nansum(standard, axis=0) / counts
-    off, same = np.nan_to_num(standard - level), lives[1:] == lives[:-1]
-    own = np.maximum(np.sum((off[1:] * off[:-1])[same], axis=0) / max(same.sum(), 1), 1e-9)
-    return level, np.clip(np.mean(off**2, axis=0) / own - 1, 0.1, 1e3)
-
-
-def _telling(departures: Floats, target: Floats, lives: Integers) -> Integers:
-    """Choose the signals that go with the target in life after life, and not in a few long runs of rows.
-
-    The t-test allows for the number of signals. The best few need only pass it by themselves.
-    """
-    counts = np.maximum(np.count_nonzero(~np.isnan(departures), axis=0), 1)
-    off = np.nan_to_num(departures - np.nansum(departures, axis=0) / counts)
-    by_life = np.add.reduceat(off * target[:, None], _firsts(lives))
-    if len(by_life) < 3 or not by_life.shape[1]:
-        return np.empty(0, np.int64)
-    size = np.sqrt(np.sum(off**2, axis=0))
-    t = (
-        np.abs(by_life.mean(axis=0))
-        / (by_life.std(axis=0) + 1e-12)
-        * np.sqrt(len(by_life) - 1)
-        * (size > 1e-6)
-    )
-    ranked = np.argsort(-np.abs(by_life.sum(axis=0)) / (size + 1e-6), kind="stable")
-    needed = np.full(len(t), special.stdtrit(len(by_life) - 1, 1 - 0.025 / len(t)))
-    needed[:FEWEST_SIGNALS] = 2.0
-    return ranked[t[ranked] > needed][:MAX_SIGNALS]
 
 
 def _other_ways(departures: Floats, lives: Integers, weights: Floats) -> Floats:
@@ -264,7 +222,7 @@ def _fit_curve(history: History, index: Floats, outcomes: Outcomes, life: float)
     distinct = np.unique(lives[lives >= 0])
     most = np.clip(len(distinct) * _CURVE_ROWS // len(lives), 30, _CURVE_LIVES)
     kept = np.isin(lives, distinct[thinned(len(distinct), most)])
-    rows, remaining, firsts = outcomes.rows[kept], outcomes.remaining[kept], _firsts(lives[kept])
+    rows, remaining, firsts = outcomes.rows[kept], outcomes.remaining[kept], first_rows(lives[kept])
     failed = outcomes.failed[kept][firsts]
     if failed.sum() < _FEWEST_CURVES:
         return None

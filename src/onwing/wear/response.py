@@ -87,7 +87,7 @@ class Response:
             means[:, place] = (
                 self.level[place] + (points.total(share * np.nan_to_num(off)) / read - added) / gain
             )
-        return np.tile(means, (len(history.X) // points.flights, 1))
+        return np.tile(means, (len(history) // points.flights, 1))
 
 
 class _Fitter:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from onwing.features.catalog import IN_FLIGHT, Feature
 from onwing.learners.base import Floats, Integers, thinned
-from onwing.wear.conditions import Conditions, Correction, Scale
+from onwing.wear.conditions import Conditions, Correction, Placed, Scale
 from onwing.wear.history import History
 from onwing.wear.response import Response
 
@@ -46,24 +46,29 @@ class Signals:
     response: Response | None = None
 
     @classmethod
-    def fit(cls, history: History, rows: Integers, groups: Integers, conditions: list[str]) -> Self:
-        """Take every sensor that is not among the ``conditions``."""
-        in_flight = dict.fromkeys((f.sensor, f.kind) for f in history.features if f.window == IN_FLIGHT)
-        sensors = [name for name, kind in in_flight if name and kind == "mean" and name not in conditions]
+    def fit(
+        cls,
+        history: History,
+        rows: Integers,
+        sensors: list[str],
+        named: list[str],
+        fitted: Conditions,
+        placed: Placed,
+    ) -> Self:
+        """Take some ``sensors``, given those ``named`` as conditions and the history as they place it."""
         sticking, each = set(history.sticking(rows, sensors)), []
         for sensor in sensors:
             each.append(Signal(sensor, "mean", sensor in sticking))
-            if (sensor, "variance") in in_flight:
+            if Feature.pair(sensor, IN_FLIGHT)[1].feature in history.values:
                 each.append(Signal(sensor, "scatter", sensor in sticking))
 
-        fitted = Conditions.fit(history, rows, groups, conditions)
         some = rows[thinned(len(rows), _FITTED_ROWS)]
-        regimes, terms = fitted.apply(history)
-        values = _read(history, each, fitted)
+        regimes, terms, unplaced = placed
+        values = _read(history, each, unplaced)
         correction = Correction.fit(values[some], regimes[some], len(fitted.centres), terms[some])
         corrected = correction.apply(values[some], regimes[some], terms[some])
 
-        if response := Response.fit(history, rows, list(dict.fromkeys(conditions)), sensors):
+        if response := Response.fit(history, rows, list(dict.fromkeys(named)), sensors):
             later = history.successive(rows)
             later = later[thinned(len(later), _FITTED_ROWS)]
             means, within = _mean_columns(each, sensors), _within(history, each, response)
@@ -81,10 +86,10 @@ class Signals:
         response = self.response and self.response.only([s for s in self.response.sensors if s in means])
         return replace(self, each=each, correction=correction, scale=scale, response=response)
 
-    def standard(self, history: History) -> Floats:
+    def standard(self, history: History, placed: Placed | None = None) -> Floats:
         """Return the corrected signals in units of their spread. A wild value is pulled in."""
-        values = _read(history, self.each, self.conditions)
-        corrected = self.correction.apply(values, *self.conditions.apply(history))
+        regimes, terms, unplaced = placed or self.conditions.place(history)
+        corrected = self.correction.apply(_read(history, self.each, unplaced), regimes, terms)
         if response := self.response:
             corrected[:, _mean_columns(self.each, response.sensors)] = _within(history, self.each, response)
         return np.asfortranarray(self.scale.apply(corrected, margin=1.0))
@@ -100,6 +105,12 @@ class Signals:
             read = history.columns([Feature.pair(s, IN_FLIGHT)[0].feature for s in self.response.sensors])
             unplaced |= (np.isnan(self.response.means(history)) & ~np.isnan(read)).any(axis=1)
         return unplaced
+
+
+def sensors_to_search(history: History, conditions: list[str]) -> list[str]:
+    """Return every sensor that has a mean in flight, and is not among the ``conditions``."""
+    means = (f.sensor for f in history.features if (f.kind, f.window) == ("mean", IN_FLIGHT))
+    return [name for name in dict.fromkeys(means) if name and name not in conditions]
 
 
 def _mean_columns(signals: list[Signal], sensors: list[str]) -> Integers:
@@ -120,16 +131,12 @@ def _steadier(steps: Floats, rivals: Floats) -> NDArray[np.bool_]:
     return (sizes[0] < _STEADIER * sizes[1]) & (counts[0] >= _AS_OFTEN * counts[1])
 
 
-def _read(history: History, signals: list[Signal], conditions: Conditions) -> Floats:
+def _read(history: History, signals: list[Signal], unplaced: NDArray[np.bool_]) -> Floats:
     """A flight in no known regime is unread: another regime's level would pass for wear or health."""
-    means, variances = (
-        history.columns([Feature.pair(signal.sensor, IN_FLIGHT)[kind].feature for signal in signals])
-        for kind in range(2)
-    )
-    for column, signal in enumerate(signals):
-        if signal.statistic == "scatter":
-            means[:, column] = np.sqrt(variances[:, column])
-        if signal.sticks:
-            means[variances[:, column] == 0, column] = np.nan
-    means[conditions.unplaced(history)] = np.nan
-    return means
+    values = np.empty((len(history), len(signals)), order="F")
+    for signal, own in zip(signals, values.T, strict=True):
+        mean, variance = (feature.feature for feature in Feature.pair(signal.sensor, IN_FLIGHT))
+        variances = history.column(variance)
+        own[:] = np.sqrt(variances) if signal.statistic == "scatter" else history.column(mean)
+        own[unplaced | (variances == 0) if signal.sticks else unplaced] = np.nan
+    return values

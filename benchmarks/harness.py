@@ -25,41 +25,40 @@ ONWING = Path(sys.executable).with_name("onwing")
 # Work is repeated until it has taken so long in all, or has run so often.
 ENOUGH_SECONDS, ENOUGH_RUNS = 3.0, 9
 HEADER = (
-    "| Work | Input | onwing | Peer | Its time | Ratio | Goal | Peak memory, ours and its | Answers |\n"
-    "|---|---|---|---|---|---|---|---|---|"
+    "| Work | Input | onwing | Peer | Its time | Ratio | Goal | Processor time | Peak memory | Answers |\n"
+    "|---|---|---|---|---|---|---|---|---|---|"
 )
 
 
 class Clock:
-    """Keeps the median time of some work, and the process's peak memory when that work ended."""
+    """Keeps the median time of some work, and the peak memory of the largest process when it ended."""
 
     seconds: float
+    processor_seconds: float
     gigabytes: float
 
     def __call__(self, work: Callable[[], Any], warm_up: Callable[[], Any] | None = None) -> Any:
         """Return what the work returns. The warm-up is not timed, and by default is the work itself."""
         (warm_up or work)()
-        times: list[float] = []
-        while sum(times) < ENOUGH_SECONDS and len(times) < ENOUGH_RUNS:
+        times: list[tuple[float, float]] = []
+        while sum(seconds for seconds, _ in times) < ENOUGH_SECONDS and len(times) < ENOUGH_RUNS:
             answer = None  # The last answer would count towards this run's memory.
-            started = time.perf_counter()
-            answer = work()
-            times.append(time.perf_counter() - started)
-        self.stop(statistics.median(times))
+            answer = self.once(work)
+            times.append((self.seconds, self.processor_seconds))
+        self.seconds, self.processor_seconds = map(statistics.median, zip(*times, strict=True))
+        return answer
+
+    def once(self, work: Callable[[], Any]) -> Any:
+        """Time one run, with no warm-up."""
+        started, used = time.perf_counter(), _usage()[0]
+        answer = work()
+        self.seconds, (now_used, self.gigabytes) = time.perf_counter() - started, _usage()
+        self.processor_seconds = now_used - used
         return answer
 
     def command(self, *arguments: str | Path) -> None:
         """Time one run of a program, from its start to its exit."""
-        started = time.perf_counter()
-        run(*arguments)
-        self.stop(time.perf_counter() - started)
-
-    def stop(self, seconds: float) -> None:
-        """Keep a time that the side has taken itself. The memory is that of its largest process."""
-        peak = max(
-            resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-        )
-        self.seconds, self.gigabytes = seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+        self.once(lambda: run(*arguments))
 
 
 Side = Callable[[Clock], Any]
@@ -95,7 +94,7 @@ def rows(comparison: Comparison) -> Iterator[str]:
     ours, answer = _apart(comparison.ours)
     start = f"| {comparison.work} | {comparison.input} | {_duration(ours.seconds)} |"
     if not comparison.peers:
-        yield f"{start} | | | | {ours.gigabytes:.2f} GB | |"
+        yield f"{start} | | | | {_duration(ours.processor_seconds)} | {ours.gigabytes:.2f} GB | |"
     for peer in comparison.peers:
         its, other = _apart(peer.side)
         ratio, goal = its.seconds / ours.seconds, ""
@@ -103,7 +102,8 @@ def rows(comparison: Comparison) -> Iterator[str]:
             goal = f"{peer.goal:.3g}, {'met' if ratio >= peer.goal else 'missed'}"
         yield (
             f"{start} {peer.name} | {_duration(its.seconds)} | {ratio:.3g} | {goal} | "
-            f"{ours.gigabytes:.2f}, {its.gigabytes:.2f} GB | {peer.check(answer, other)} |"
+            f"{_duration(ours.processor_seconds)}, {_duration(its.processor_seconds)} | "
+            f"{ours.gigabytes:.2f} GB, {its.gigabytes:.2f} GB | {peer.check(answer, other)} |"
         )
 
 
@@ -134,6 +134,15 @@ def _apart(side: Side) -> tuple[Clock, Any]:
 def _measured(side: Side) -> tuple[Clock, Any]:
     clock = Clock()
     return clock, side(clock)
+
+
+def _usage() -> tuple[float, float]:
+    """Return the processor time and peak gigabytes of this process and its ended children."""
+    both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+    unit = 1 if sys.platform == "darwin" else 1024
+    return sum(each.ru_utime + each.ru_stime for each in both), max(
+        each.ru_maxrss for each in both
+    ) * unit / 1e9
 
 
 def _duration(seconds: float) -> str:

@@ -18,7 +18,7 @@ def fleet_of(*aircraft):
         pl.DataFrame(rows, schema_overrides={"values": pl.List(pl.Float64)}),
         pl.col("values").list,
     )
-    moments = {"count:s": values.len(), "mean:s": values.mean(), "variance:s": values.var()}
+    moments = {"count:s": values.len().cast(pl.Int64), "mean:s": values.mean(), "variance:s": values.var()}
     return flights.filter(values.len() > 0).select("flight_id", **moments).reverse(), flights
 
 

@@ -3,10 +3,14 @@
 import numpy as np
 import polars as pl
 
-from onwing.features.moments import STATISTICS, floats, sensors_of, trailing_name
+from onwing.features.moments import STATISTICS, sensors_of, trailing_name
 from onwing.features.trailing_kernel import trail
 from onwing.parallel import thread_map
 from onwing.store.blocks import hashed
+
+# Of fewer flights, most of the time is Python's, and threads would only wait for each other.
+_FEW_FLIGHTS = 20_000
+_ZEROS = {dtype: pl.Series([0], dtype=dtype) for dtype in (pl.Int64(), pl.Float64())}
 
 
 def trailing_moments(
@@ -26,12 +30,17 @@ def trailing_moments(
     )
     bounds = np.append(np.flatnonzero(np.diff(sequence, prepend=-1) != 1), flights.height)
 
-    def columns(sensor: str) -> list[pl.Series]:
-        names = [f"{statistic}:{sensor}" for statistic in STATISTICS]
-        counts, means, variances = (floats(whole_flights[name]) for name in names)
-        trailed = trail(counts, means, variances, rows, bounds, span)
+    sensors = sensors_of(whole_flights)
+    # One allocation comes in large pages, which the system hands over far faster than many small ones.
+    room = np.empty((len(sensors), len(STATISTICS), flights.height))
+
+    def columns(index: int) -> list[pl.Series]:
+        names = [f"{statistic}:{sensors[index]}" for statistic in STATISTICS]
+        counts, means, variances = (_filled(whole_flights.get_column(name)) for name in names)
+        trailing = room[index, 0].view(np.int64), room[index, 1], room[index, 2]
+        trail((counts, means, variances), rows, bounds, span, trailing)
         return [
-            pl.Series(name, values, nan_to_null=True) for name, values in zip(names, trailed, strict=True)
+            pl.Series(name, values, nan_to_null=True) for name, values in zip(names, trailing, strict=True)
         ]
 
     firsts = np.arange(1, flights.height + 1) - np.minimum(sequence, span)
@@ -41,8 +50,18 @@ def trailing_moments(
         resolution=pl.lit(trailing_name(span)),
         window_start=flights["start"].gather(firsts.clip(0)),
     )
-    triples = thread_map(columns, sensors_of(whole_flights))
-    return keys.hstack([column for triple in triples for column in triple]).filter(wanted)
+    triples = (thread_map if flights.height > _FEW_FLIGHTS else map)(columns, range(len(sensors)))
+    moments = keys.hstack([column for triple in triples for column in triple])
+    return moments if wanted.all() else moments.filter(wanted)
+
+
+def _filled(column: pl.Series) -> np.ndarray:
+    """Return a column with 0 for null. Each is read-only, so that the kernel is compiled once."""
+    if column.has_nulls():
+        column = column.zip_with(column.is_not_null(), _ZEROS[column.dtype])  # fill_null starts a query.
+    values = column.to_numpy()
+    values.flags.writeable = False
+    return values
 
 
 def _rows_of(ids: pl.Series, among: pl.Series) -> np.ndarray:

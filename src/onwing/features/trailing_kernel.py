@@ -13,24 +13,23 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+# Counts, means and unbiased variances.
+Moments = tuple[Integers, Floats, Floats]
 # The count, the pivot, and the sum and the sum of squares of the distances from it.
 Sums = tuple[float, float, float, float]
 Windows = tuple[Floats, Floats, Floats, Floats]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def trail(
-    counts: Floats, means: Floats, variances: Floats, rows: Integers, bounds: Integers, span: int
-) -> tuple[Integers, Floats, Floats]:
-    """Return the count, mean and unbiased variance over each flight's last ``span`` flights.
+@njit(cache=True, nogil=True)
+def trail(whole: Moments, rows: Integers, bounds: Integers, span: int, trailing: Moments) -> None:
+    """Fill ``trailing`` with the moments over each flight's last ``span`` flights, NaN where unknown.
 
     Parameters
     ----------
-    counts, means, variances : of whole flights, with NaN for what is unknown.
+    whole : the moments of whole flights, with 0 for what is unknown.
     rows : each flight's place in those, or -1 if it has none.
     bounds : ``rows[bounds[i]:bounds[i + 1]]`` are one aircraft's flights, in order.
     """
-    all_counts, all_means, all_variances = np.empty_like(rows), np.empty(len(rows)), np.empty(len(rows))
     longest = np.diff(bounds).max() if len(bounds) > 1 else 0
     # Each is led by empty windows, which stand for the flights before the first.
     lead = min(span, 2 * longest)
@@ -38,14 +37,8 @@ def trail(
     digits = int(np.log2(span))
     for run in range(len(bounds) - 1):
         first, stop = bounds[run], bounds[run + 1]
-        own, size = _from(flights, lead), stop - first
-        for flight, row in enumerate(rows[first:stop]):
-            if row >= 0 and counts[row] > 0:
-                squares = variances[row] * (counts[row] - 1) if counts[row] > 1 else 0.0
-                _put(own, flight, (counts[row], means[row], 0.0, squares))
-            else:
-                _put(own, flight, (0.0, 0.0, 0.0, 0.0))
-
+        size = stop - first
+        _gather(whole, rows[first:stop], _from(flights, lead))
         done = flights
         for digit in range(digits, 0, -1):
             width, is_odd = span >> digit, span >> (digit - 1) & 1
@@ -57,8 +50,18 @@ def trail(
             else:
                 _merge_two(earlier, later, merged, size)
             done, wide, narrow = wide, narrow, wide
-        _finish(_from(done, lead), all_counts[first:stop], all_means[first:stop], all_variances[first:stop])
-    return all_counts, all_means, all_variances
+        _finish(_from(done, lead), trailing[0][first:stop], trailing[1][first:stop], trailing[2][first:stop])
+
+
+@njit(cache=True, nogil=True)
+def _gather(whole: Moments, rows: Integers, flights: Windows) -> None:
+    counts, means, variances = whole
+    for at in range(len(rows)):
+        count, mean, variance = 0.0, 0.0, 0.0
+        if rows[at] >= 0:
+            row = np.uint64(rows[at])  # Unsigned, it is not checked for counting from the end.
+            count, mean, variance = float(counts[row]), means[row], variances[row]
+        _put(flights, at, (count, mean, 0.0, variance * (count - 1)))
 
 
 @njit(cache=True, nogil=True)

@@ -5,7 +5,7 @@ import pytest
 from hand_made import Log, run_stages
 
 from onwing.checks.expectations import declared
-from onwing.checks.gate import judge
+from onwing.checks.judging import judge
 from onwing.errors import GateError, StoreError
 from onwing.fleet import Fleet
 from onwing.freshness import warnings_about
@@ -82,6 +82,14 @@ def test_every_bad_row_is_counted_and_five_are_shown(fleet):
     assert (verdict.observed, len(verdict.samples)) == (8, 5)
     (verdict,) = failed(fleet, "dates", first_row("month", 13))
     assert verdict.samples == [{"date": "2026-03-01", "year": "2026", "month": "13", "weekday": "7"}]
+
+
+@pytest.mark.parametrize("repeated", [3, 500])
+def test_repeated_keys_are_counted_whether_few_or_many(fleet, repeated):
+    days = pl.select(date=pl.int_range(600).cast(pl.Date), year=1970, month=1, weekday=1).reverse()
+    (verdict,) = failed(fleet, "dates", lambda _: pl.concat([days, days.tail(repeated), days.tail(1)]))
+    assert verdict.observed == 2 * repeated + 1
+    assert [row["date"][-2:] for row in verdict.samples] == ["01", "01", "01", "02", "02"]
 
 
 def spoiling(monkeypatch, table, spoil):

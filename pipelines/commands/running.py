@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from onwing.checks import aside
 from onwing.errors import InputError, OnwingError
 from onwing.graph import STAGES
 from onwing.pipelines import DEMO_FOLDER
@@ -111,6 +112,7 @@ def _run(
     study: bool = False,
     retrain: bool = False,
 ) -> None:
+    aside.start()
     from onwing.fleet import Fleet
     from onwing.pipelines.launch import run_fleet
 

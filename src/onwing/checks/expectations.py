@@ -1,7 +1,8 @@
 """What a table is expected to be like, as quantities that SQL can measure."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from onwing.sql import identifier
 from onwing.tables.schema import Column, Table
@@ -12,14 +13,16 @@ class Expectation:
     """An SQL aggregate over a table, named ``t``, that must lie within bounds.
 
     ``offenders`` is the condition that picks the rows to show when it does not.
+    ``key`` names the columns, if it expects that no two rows share them.
     """
 
     table: str
     text: str
     measure: str
-    low: float | None = None
-    high: float | None = None
+    low: float = -math.inf
+    high: float = math.inf
     offenders: str | None = None
+    key: tuple[str, ...] = ()
 
 
 def no_rows(table: str, text: str, offenders: str) -> Expectation:
@@ -30,20 +33,22 @@ def row_count(table: str, text: str, rows: int) -> Expectation:
     return Expectation(table, text, "count(*)", rows, rows)
 
 
+def unique(table: str, key: tuple[str, ...], among: str = "true") -> Expectation:
+    """``among`` is a condition that every row with a repeated key is known to meet."""
+    names = list(map(identifier, key))
+    same = " AND ".join(f"d.{name} IS NOT DISTINCT FROM t.{name}" for name in names)
+    repeated = f"(SELECT {', '.join(names)} FROM {table} WHERE {among} GROUP BY ALL HAVING count(*) > 1)"
+    offenders = f"EXISTS (SELECT 1 FROM {repeated} d WHERE {same})"
+    return replace(no_rows(table, f"no two rows share their {', '.join(key)}", offenders), key=key)
+
+
 def declared(table: Table) -> Iterator[Expectation]:
     """Derive a table's expectations from its declaration."""
     if not table.may_be_empty:
         # Every expectation about rows holds on an empty table.
         yield Expectation(table.name, "it has rows", "count(*)", low=1)
     if table.key:
-        key = ", ".join(map(identifier, table.key))
-        same = " AND ".join(f"d.{name} IS NOT DISTINCT FROM t.{name}" for name in map(identifier, table.key))
-        repeated = f"(SELECT {key} FROM {table.name} GROUP BY ALL HAVING count(*) > 1)"
-        yield no_rows(
-            table.name,
-            f"no two rows share their {', '.join(table.key)}",
-            f"EXISTS (SELECT 1 FROM {repeated} d WHERE {same})",
-        )
+        yield unique(table.name, table.key)
     required = [column.name for column in table.columns if not column.nullable]
     yield no_rows(
         table.name,

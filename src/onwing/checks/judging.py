@@ -1,21 +1,14 @@
-"""Judging expectations.
-
-Great Expectations takes no Polars frame and barely works on DuckDB, and through pandas it is
-slow. So one DuckDB query per table measures every row, and Great Expectations judges that profile.
-"""
+"""Judging expectations: one DuckDB query per table measures every row, and the gate judges that profile."""
 
 import re
+from dataclasses import replace
+from typing import Any
 
 import duckdb
-import great_expectations as gx
-import pandas as pd
-from great_expectations.data_context.types.base import (
-    DataContextConfig,
-    InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
-)
+import numpy as np
 
-from onwing.checks.expectations import Expectation
+from onwing.checks.aside import within_bounds
+from onwing.checks.expectations import Expectation, unique
 from onwing.sql import identifier
 from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
@@ -23,6 +16,7 @@ from onwing.verdict import Verdict
 
 SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 300
+_LISTED_HASHES = 200
 
 
 def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
@@ -32,66 +26,55 @@ def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
     measures = " ".join(re.sub("'[^']*'", "", e.measure) for e in expectations)
     tables |= set(re.findall(r"FROM (\w+)", measures)) & TABLES.keys()
     with snapshot.database(*tables) as database:
-        observed = _profile(database, expectations)
-        return [
-            Verdict(table=e.table, expectation=e.text, passed=True, observed=value)
-            if passed
-            else _failed(database, e, value)
-            for e, value, passed in zip(
-                expectations, observed, _validate(expectations, observed), strict=True
-            )
-        ]
+        expectations = [_narrowed(database, e) if e.key else e for e in expectations]
+        observed = _aggregates(database, {e: f"coalesce({e.measure}, 0)::DOUBLE" for e in expectations})
+        passed = within_bounds([(e.low, observed[e], e.high) for e in expectations])
+        broken = [e for e, holds in zip(expectations, passed, strict=True) if e.offenders and not holds]
+        samples = _aggregates(database, {e: _first_offenders(e) for e in broken})
+    return [
+        _verdict(e, holds, observed[e], samples.get(e)) for e, holds in zip(expectations, passed, strict=True)
+    ]
 
 
-def _profile(database: duckdb.DuckDBPyConnection, expectations: list[Expectation]) -> list[float]:
-    measured: dict[Expectation, float] = {}
-    for table in {e.table for e in expectations}:
-        own = [e for e in expectations if e.table == table]
-        measures = ", ".join(f"coalesce({e.measure}, 0)::DOUBLE" for e in own)
-        measured |= zip(own, database.execute(f"SELECT {measures} FROM {table} t").fetchall()[0], strict=True)
-    return [measured[e] for e in expectations]
+def _narrowed(database: duckdb.DuckDBPyConnection, expectation: Expectation) -> Expectation:
+    """Rows that share a key share its hash, and sorting hashes is far quicker than grouping keys."""
+    hashed = f"hash({', '.join(map(identifier, expectation.key))})"
+    hashes = np.sort(database.sql(f"SELECT {hashed} AS h FROM {expectation.table}").fetchnumpy()["h"])
+    repeated = hashes[1:][hashes[1:] == hashes[:-1]]
+    if not len(repeated):
+        return replace(expectation, measure="0")
+    if len(repeated) > _LISTED_HASHES:
+        return expectation
+    listed = ", ".join(f"{value}::UBIGINT" for value in repeated)
+    return unique(expectation.table, expectation.key, among=f"{hashed} IN ({listed})")
 
 
-def _validate(expectations: list[Expectation], observed: list[float]) -> list[bool]:
-    context = gx.get_context(
-        mode="ephemeral",
-        project_config=DataContextConfig(
-            store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-            analytics_enabled=False,
-            progress_bars=ProgressBarsConfig(globally=False),
-        ),
-    )
-    columns = [f"measure_{index}" for index in range(len(expectations))]
-    suite = gx.ExpectationSuite(
-        name="gate",
-        expectations=[
-            gx.expectations.ExpectColumnMaxToBeBetween(column=column, min_value=e.low, max_value=e.high)
-            for column, e in zip(columns, expectations, strict=True)
-        ],
-    )
-    asset = context.data_sources.add_pandas("store").add_dataframe_asset("profile")
-    batch = asset.add_batch_definition_whole_dataframe("profile").get_batch(
-        {"dataframe": pd.DataFrame([observed], columns=columns)}
-    )
-    passed = {
-        result.expectation_config.kwargs["column"]
-        for result in batch.validate(suite).results
-        if result.success and result.expectation_config
-    }
-    return [column in passed for column in columns]
+def _aggregates(
+    database: duckdb.DuckDBPyConnection, wanted: dict[Expectation, str]
+) -> dict[Expectation, Any]:
+    """Compute an aggregate for each expectation, in one query for each table."""
+    found: dict[Expectation, Any] = {}
+    for table in {e.table for e in wanted}:
+        own = {e: aggregate for e, aggregate in wanted.items() if e.table == table}
+        (row,) = database.execute(f"SELECT {', '.join(own.values())}, count(*) FROM {table} t").fetchall()
+        found |= zip(own, row[:-1], strict=True)
+    return found
 
 
-def _failed(database: duckdb.DuckDBPyConnection, expectation: Expectation, observed: float) -> Verdict:
-    verdict = Verdict(table=expectation.table, expectation=expectation.text, passed=False, observed=observed)
-    if expectation.offenders is None:
+def _first_offenders(expectation: Expectation) -> str:
+    names = [identifier(column.name) for column in TABLES[expectation.table].columns]
+    first = f"min(struct_pack({', '.join(names)}), {SAMPLE_ROWS}) FILTER (WHERE {expectation.offenders})"
+    cells = ", ".join(f"{name}: left(sample.{name}::VARCHAR, {SAMPLE_CHARACTERS})" for name in names)
+    return f"list_transform({first}, lambda sample: {{{cells}}})"
+
+
+def _verdict(
+    expectation: Expectation, passed: bool, observed: float, samples: list[dict[str, Any]] | None
+) -> Verdict:
+    verdict = Verdict(table=expectation.table, expectation=expectation.text, passed=passed, observed=observed)
+    if samples:
+        verdict.finding = "1 row breaks it:" if observed == 1 else f"{observed:,.0f} rows break it, such as:"
+        verdict.samples = samples
+    elif not passed:
         verdict.finding = f"found {observed:,.10g}"
-        return verdict
-    verdict.finding = "1 row breaks it:" if observed == 1 else f"{observed:,.0f} rows break it, such as:"
-    names = [column.name for column in TABLES[expectation.table].columns]
-    cells = ", ".join(f"left({identifier(name)}::VARCHAR, {SAMPLE_CHARACTERS})" for name in names)
-    rows = database.execute(
-        f"SELECT {cells} FROM {expectation.table} t WHERE {expectation.offenders} "
-        f"ORDER BY {', '.join(f't.{identifier(name)}' for name in names)} LIMIT {SAMPLE_ROWS}"
-    ).fetchall()
-    verdict.samples = [dict(zip(names, row, strict=True)) for row in rows]
     return verdict

@@ -10,7 +10,9 @@ from onwing.store.blocks import hashed
 
 # Of fewer flights, most of the time is Python's, and threads would only wait for each other.
 _FEW_FLIGHTS = 20_000
-_ZEROS = {dtype: pl.Series([0], dtype=dtype) for dtype in (pl.Int64(), pl.Float64())}
+_ZEROS: dict[pl.DataType, pl.Series] = {
+    dtype: pl.Series([0], dtype=dtype) for dtype in (pl.Int64(), pl.Float64())
+}
 
 
 def trailing_moments(

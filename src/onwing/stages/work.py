@@ -7,6 +7,7 @@ from typing import NamedTuple
 import duckdb
 
 from onwing.checks.expectations import Expectation, declared
+from onwing.checks.judging import judge
 from onwing.errors import GateError
 from onwing.fleet import Fleet
 from onwing.freshness import code_fingerprint
@@ -99,8 +100,6 @@ class Work(Draft):
 
     def gated(self, recipe: str = "", variant: str = "") -> Manifest:
         """Return the manifest that would publish the draft, or raise if it fails its gate."""
-        from onwing.checks.gate import judge  # Great Expectations takes seconds to import.
-
         judged = {verdict.table for verdict in self.verdicts}
         own = [e for table in self.output if table not in judged for e in declared(TABLES[table])]
         verdicts = self.verdicts + judge(self, own + self.expectations)

@@ -16,8 +16,7 @@ _CATALOG_COLUMNS = (
 
 def _not_finite(pattern: str) -> str:
     """Pick rows with an infinity or NaN in any column whose name matches. DuckDB sorts NaN last."""
-    columns = f"*COLUMNS('{pattern}')"
-    return f"greatest({columns}) >= 'inf'::DOUBLE OR least({columns}) = '-inf'::DOUBLE"
+    return f"greatest(unpack(abs(COLUMNS('{pattern}')))) >= 'inf'::DOUBLE"
 
 
 FEATURE_TABLES = (

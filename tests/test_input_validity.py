@@ -10,11 +10,11 @@ from support import configure, run
 
 from onwing.errors import SettingsError
 from onwing.settings import Sensors
-from onwing.sources.validity import check_sensor_names, mark_invalid
+from onwing.sources.validity import check_sensor_names, with_invalid_marked
 
 
 def marked(name, values, dtype=pl.Float64, **settings):
-    column = mark_invalid(pl.Series(name, values, dtype), Sensors(**settings))
+    column = with_invalid_marked(pl.Series(name, values, dtype).to_frame(), Sensors(**settings)).to_series()
     assert (column.name, column.dtype) == (name, dtype)
     return ["bad" if value is not None and math.isnan(value) else value for value in column]
 

@@ -3,6 +3,7 @@
 import random
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from input_files import utc, write
@@ -12,7 +13,7 @@ from onwing.discovery import init_fleet
 from onwing.errors import SettingsError
 from onwing.settings import Periods, load_settings
 from onwing.sources.periods import cut_periods
-from onwing.star.stretches import in_stretches
+from onwing.star.stretches import in_runs, stretches_of
 
 MIDNIGHT = utc(2026, 1, 1)
 
@@ -24,7 +25,8 @@ def at(minutes):
 def cut(files, interval, as_of=None):
     """Each file is a list of minutes at which a machine was read. Periods are four hours."""
     readings = pl.DataFrame({"aircraft_id": "A", "time": [at(minute) for own in files for minute in own]})
-    _, stretches = in_stretches(readings, pl.Series([str(n) for n, own in enumerate(files) for _ in own]))
+    sources = pl.Series([str(n) for n, own in enumerate(files) for _ in own])
+    stretches = stretches_of(*in_runs(readings, sources), np.zeros(readings.height))
     periods = cut_periods(
         stretches.rename({"written": "aircraft_id"}),
         Periods(length="4h", interval=interval),

@@ -58,10 +58,11 @@ _MODELLING = (
 _CHAMPION: dict[str, tuple[str, ...]] = {"train": ()}
 
 STAGES = {
-    "extract": Stage({}, ("source", "periods", "sensors")),
+    "extract": Stage({}, ("source", "periods", "sensors"), in_shares=True),
     "star": Stage(
         {"extract": tuple(f"input_{name}" for name in _INPUTS)},
         ("usage_unit", "source.check_clocks", "parts", "systems", "reasons"),
+        in_shares=True,
     ),
     "moments": Stage(
         {"star": ("flights", "readings", "reading_blocks", "sensors")},

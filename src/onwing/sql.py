@@ -1,5 +1,6 @@
 """DuckDB connections, and quoting for the names and values that go into SQL text."""
 
+import glob
 import math
 import tempfile
 import uuid
@@ -25,6 +26,11 @@ def text(value: str) -> str:
     quoted = "'" + value.replace("'", "''") + "'"
     # DuckDB's parser stops at a NUL.
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in value else quoted
+
+
+def literal_path(path: Path) -> str:
+    """Spell a path so that DuckDB takes it for one file, and not for a pattern."""
+    return text(glob.escape(str(path)))
 
 
 def double(value: float) -> str:

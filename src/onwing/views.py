@@ -26,11 +26,18 @@ def view_script(fleet: Fleet) -> str:
     if not paths:
         raise StoreError("No table has been published yet; `onwing run` makes them.")
     views = (
-        f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {read_query(name, files)};\n"
+        f"CREATE OR REPLACE TEMPORARY VIEW {name} AS {_rows(name, files)};\n"
         for name, files in paths.items()
         if name in TABLES and not name.startswith("input_")
     )
     return "SET TimeZone = 'UTC';\n" + "".join(views)
+
+
+def _rows(table: str, files: list[Path]) -> str:
+    rows, keys = read_query(table, files), ", ".join(map(sql.identifier, TABLES[table].schema))
+    if TABLES[table].hides_nan and files:
+        return f"SELECT {keys}, nullif(COLUMNS(* EXCLUDE ({keys})), 'NaN') {rows}"
+    return rows
 
 
 def connect(fleet: Fleet) -> duckdb.DuckDBPyConnection:

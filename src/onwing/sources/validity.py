@@ -54,17 +54,37 @@ def _is_ignored(name: str, sensors: Sensors) -> bool:
     return sensor_key(name) in map(sensor_key, sensors.ignore)
 
 
-def mark_invalid(column: pl.Series, sensors: Sensors) -> pl.Series:
-    """Return a sensor's floats with NaN for sentinels and for values out of range. Nulls stay null."""
-    values, key = column.to_numpy(), sensor_key(column.name)
+def with_invalid_marked(readings: pl.DataFrame, sensors: Sensors) -> pl.DataFrame:
+    """Return readings with NaN for sentinels and for values out of range. Nulls stay null."""
+    return pl.DataFrame([_marked(c, sensors) if c.dtype.is_float() else c for c in readings])
+
+
+def _marked(column: pl.Series, sensors: Sensors) -> pl.Series:
+    key, precision = sensor_key(column.name), np.float32 if column.dtype == pl.Float32 else np.float64
     own = [
         value for name, given in sensors.sentinels_of.items() if sensor_key(name) == key for value in given
     ]
     # In the column's own precision, or a 32-bit 0.1 would be neither the sentinel 0.1 nor at most 0.1.
     with np.errstate(over="ignore"):
-        sentinels = np.array([*sensors.sentinels, *own], values.dtype)
-        ranges = [np.array(r, values.dtype) for name, r in sensors.ranges.items() if sensor_key(name) == key]
-    invalid = (np.abs(values) >= LARGEST_READING) | np.isin(values, sentinels)
-    for low, high in ranges:
-        invalid |= (values < low) | (values > high)
+        sentinels = np.array([*sensors.sentinels, *own], precision)
+        ranges = [np.array(r, precision) for name, r in sensors.ranges.items() if sensor_key(name) == key]
+
+    def beyond(values: np.ndarray) -> np.ndarray:
+        found = np.abs(values) >= LARGEST_READING
+        for low, high in ranges:
+            found |= (values < low) | (values > high)
+        return found
+
+    ends = np.array([column.min(), column.max()], precision)
+    if not (beyond(ends).any() or ((ends[0] <= sentinels) & (sentinels <= ends[1])).any()):
+        return column
+    values = column.to_numpy()
+    invalid = beyond(values) | np.isin(values, sentinels)
     return column.set(pl.Series(invalid), np.nan) if invalid.any() else column
+
+
+def count_values(sensors: list[pl.Series]) -> tuple[dict[str, int], dict[str, int]]:
+    """Count each marked sensor's valid values, and the invalid ones of those that have any."""
+    # A sum is quicker to take than a count, and is NaN only if some value is.
+    invalid = {c.name: int(c.is_nan().sum()) for c in sensors if np.isnan(c.sum())}
+    return {c.name: c.count() - invalid.get(c.name, 0) for c in sensors}, invalid

@@ -15,6 +15,7 @@ from onwing.sources.paths import locate, passed_over
 from onwing.sources.periods import cut_periods
 from onwing.stages.extract_readings import Readings
 from onwing.stages.work import Work
+from onwing.star.timetable import Timetable
 from onwing.tables import TABLES
 
 _RECORD_TABLES = (
@@ -37,13 +38,16 @@ def variants(fleet: Fleet) -> list[str]:
 
 
 def build(work: Work) -> None:
+    # Workers could not read one snapshot of a database.
+    if work.share and work.settings.source.readings and work.settings.source.readings.in_database:
+        return
     inputs = open_inputs(work.fleet.folder, work.settings)
     for where in work.settings.source.files.values():
         for remark in passed_over(locate(work.fleet.folder, where.path)):
             log.warning("%s", remark)
     # Duplicates go first, so that a file loaded twice has no more say in how a name is spelled.
     records = {table: _distinct(_records(work, table, inputs.records)) for table in _RECORD_TABLES}
-    readings = Readings(work, inputs.readings)
+    readings = Readings(work, inputs.readings, Timetable(records["flights"]))
     listed = records["aircraft"]["aircraft_id"]
     shown = _periods(work, readings, listed) if work.settings.periods else readings.flights
     records["flights"] = _distinct(pl.concat([records["flights"], shown], how="diagonal_relaxed"))

@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,15 +11,18 @@ import polars as pl
 from onwing.sources.base import ROW, Batch, Feed
 from onwing.sources.names import respell, sensor_key
 from onwing.sources.tabular import sheets_of
-from onwing.sources.validity import check_sensor_names, mark_invalid
+from onwing.sources.validity import check_sensor_names
 from onwing.stages.extract_headers import Headers
-from onwing.stages.work import Work
-from onwing.star.stretches import in_stretches, rows_of
+from onwing.stages.extract_packing import KEYS, Rows
+from onwing.stages.extract_shards import Written, write_shards
+from onwing.stages.work import ShareDone, Work
+from onwing.star.stretches import rows_of
+from onwing.star.timetable import Timetable
 from onwing.store import blocks
-from onwing.store.manifest import fingerprint
+from onwing.store.manifest import Shard, fingerprint
+from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
 
-_KEYS = ("aircraft_id", "time")
 _RECORDS = {"flights", "failures", "removals", "installations", "messages", "aircraft", "truth"}
 
 
@@ -30,7 +35,7 @@ class Readings:
     flights : those that logs gave with their readings.
     """
 
-    def __init__(self, work: Work, feed: Feed) -> None:
+    def __init__(self, work: Work, feed: Feed, timetable: Timetable) -> None:
         self._work = work
         source = work.settings.source
         self._origin = fingerprint(
@@ -39,28 +44,35 @@ class Readings:
             source.readings and sheets_of("readings", source.readings, source),
             work.settings.sensors.model_dump(exclude={"required", "conditions", "units"}),
         )
-        self._earlier = work.earlier(self._origin)
-        before = dict(self._earlier.read("input_stamps").select("source", "stamp").iter_rows())
-        stamps = feed.stamps(before)
-        unchanged = [name for name, stamp in stamps.items() if before.get(name) == stamp]
-        self._is_unchanged = pl.col("source").is_in(pl.Series(unchanged, dtype=pl.String).implode())
+        published = work.earlier(self._origin)
+        stamps = feed.stamps(_stamps(published))
+        changed = dict(stamps)
+        self._earlier = [(published, _claim(published, changed))]
+        if work.share:
+            names = np.array_split(np.array(list(changed), object), work.share.among)[work.share.number]
+            stamps = changed = {name: stamps[name] for name in names}
+            self._earlier, self._origin = [], fingerprint(self._origin, work.share.number)
+        else:
+            shares = (work.earlier(fingerprint(self._origin, number)) for number in work.shares())
+            self._earlier += [(share, _claim(share, changed)) for share in shares]
 
-        self._waiting: list[tuple[pl.DataFrame, pl.Series, bool]] = []
-        self._waiting_rows = 0
-        self._waiting_names: dict[str, str] = {}
+        self._shards: dict[str, Shard] = {}
         self._stretches = [TABLES["input_stretches"].empty()]
         self._rejects, self._flights = ([self._kept(name)] for name in ("rejects", "input_logged_flights"))
         self._rows = collections.Counter(dict(self._kept("sources").select("source", "rows").iter_rows()))
         self._headers = Headers(self._kept("input_stamps"))
 
-        self._keep_shards()
-        if changed := [name for name, stamp in stamps.items() if before.get(name) != stamp]:
-            for batch in feed.read(changed):
-                self._take(batch)
-        self._flush()
+        batches = feed.read(list(changed)) if changed else ()
+        new = (rows for batch in batches for rows in self._take(batch))
+        for written in write_shards(work, itertools.chain(self._keep_shards(), new), timetable):
+            self._add(written)
         self.stretches = pl.concat(self._stretches, how="diagonal_relaxed")
         self.flights = pl.concat(self._flights, how="diagonal_relaxed").sort("source", ROW)
         self._account(stamps)
+        if work.share:
+            self.index({})
+            raise ShareDone
+        self._list_sensors(list(stamps))
 
     def index(self, aircraft: dict[str, str]) -> None:
         """Publish the stretches, given how each aircraft is spelled."""
@@ -68,29 +80,40 @@ class Readings:
         self._work.add("input_stretches", spelled, self._origin)
 
     def _kept(self, table: str) -> pl.DataFrame:
-        return self._earlier.read(table).filter(self._is_unchanged)
+        kept = (snapshot.read(table).filter(is_own) for snapshot, is_own in self._earlier)
+        return pl.concat([TABLES[table].empty(), *kept], how="diagonal_relaxed")
 
-    def _keep_shards(self) -> None:
-        """Keep the shards that are whole and current, and take what is current from the others."""
-        shards = {shard.file: shard for shard in self._earlier.shards("input_readings")}
+    def _add(self, written: Written) -> None:
+        shard = written.shard
+        # A file that is loaded twice may give the same shard twice.
+        if shard.file not in self._shards:
+            self._shards[shard.file] = self._work.keep("input_readings", shard, self._origin, **shard.facts)
+        self._stretches.append(written.stretches)
+
+    def _keep_shards(self) -> Iterator[Rows]:
+        """Keep the shards that are whole and current, and yield what is current of the others."""
+        shards = {s.file: (own, s) for own, _ in self._earlier for s in own.shards("input_readings")}
         found = self._kept("input_stretches").partition_by("shard", as_dict=True)
         current = {file: stretches for (file,), stretches in found.items()}
         whole = {
-            file: shard.rows * (len(_KEYS) + len(shard.facts["valid"]))
-            for file, shard in shards.items()
+            file: shard.rows * (len(KEYS) + len(shard.facts["valid"]))
+            for file, (_, shard) in shards.items()
             if file in current and current[file].select("offset", "rows").unique()["rows"].sum() == shard.rows
         }
         merged = blocks.to_merge(whole)
         for file, stretches in current.items():
+            snapshot, shard = shards[file]
             if file in whole and file not in merged:
-                self._work.output["input_readings"].append(shards[file])
-                self._stretches.append(stretches)
+                self._add(Written(shard, stretches))
                 continue
-            frame = self._earlier.scan("input_readings", shards[file]).collect()[rows_of(stretches)]
+            frame = snapshot.scan("input_readings", shard).collect()[rows_of(stretches)]
             sources = stretches["source"].repeat_by(stretches["rows"]).explode(empty_as_null=False)
-            self._hold(pl.DataFrame([c for c in frame if c.count()]), sources, is_marked=True)
+            columns = [column for column in frame if column.count() and column.name != "flight_id"]
+            yield Rows(pl.DataFrame(columns), sources, is_marked=True)
 
-    def _take(self, batch: Batch) -> None:
+    def _take(self, batch: Batch) -> Iterator[Rows]:
+        """Note what a batch says of its sources, and yield its rows if it has any."""
+
         def sources(rows: pl.Series) -> pl.Series:
             if isinstance(batch.sources, str):
                 return pl.Series("source", [batch.sources]).new_from_index(0, len(rows))
@@ -103,8 +126,6 @@ class Readings:
             counts = dict(batch.sources["source"].value_counts().iter_rows()) if batch.rows else {}
         self._rows.update(counts)
         self._headers.note(batch, list(counts))
-        if batch.frame.height:
-            self._hold(batch.frame, sources(batch.numbers))
         if batch.rejects.height:
             rejects = batch.rejects.with_columns(sources(batch.rejects[ROW]))
             if not isinstance(batch.sources, str):
@@ -115,46 +136,8 @@ class Readings:
         if batch.flights is not None:
             row = pl.col(ROW) if ROW in batch.flights else pl.lit(1, pl.Int64)
             self._flights.append(batch.flights.with_columns(source=pl.lit(batch.sources), row=row))
-
-    def _hold(self, frame: pl.DataFrame, sources: pl.Series, is_marked: bool = False) -> None:
-        """Add rows to the next shard. There, a sensor has the first spelling that came."""
-        frame = pl.DataFrame([*(frame[name] for name in _KEYS), *(c for c in frame if c.name not in _KEYS)])
-        keys = list(map(sensor_key, frame.columns))
-        if (self._waiting_rows + frame.height) * len(self._waiting_names.keys() | keys) > blocks.BLOCK_VALUES:
-            self._flush()
-        frame.columns = list(map(self._waiting_names.setdefault, keys, frame.columns))
-        self._waiting.append((frame, sources, is_marked))
-        self._waiting_rows += frame.height
-
-    def _flush(self) -> None:
-        if not self._waiting:
-            return
-        # Sentinels are told in a column's own precision, so only frames of one schema are joined first.
-        # A shard may have widened that, so rows that come from one are not judged again.
-        alike = collections.defaultdict(list)
-        for frame, sources, is_marked in self._waiting:
-            alike[is_marked, tuple(frame.schema.items())].append((frame, sources))
-        settings = self._work.settings.sensors
-        marked = [
-            pl.DataFrame(
-                [
-                    column if is_marked or column.name in _KEYS else mark_invalid(column, settings)
-                    for column in pl.concat([frame for frame, _ in group], rechunk=True)
-                ]
-            )
-            for (is_marked, _), group in alike.items()
-        ]
-        readings, stretches = in_stretches(
-            pl.concat(marked, how="diagonal_relaxed"),
-            pl.concat(sources for group in alike.values() for _, sources in group),
-        )
-        valid = {c.name: int(np.count_nonzero(~np.isnan(c.to_numpy()))) for c in readings.get_columns()[2:]}
-        shard = self._work.add("input_readings", readings, self._origin, valid=valid)
-        # A file that is loaded twice may give the same shard twice.
-        if shard in self._work.output["input_readings"][:-1]:
-            self._work.output["input_readings"].pop()
-        self._stretches.append(stretches.with_columns(shard=pl.lit(shard.file)))
-        self._waiting, self._waiting_rows, self._waiting_names = [], 0, {}
+        if batch.frame.height:
+            yield Rows(batch.frame, sources(batch.numbers))
 
     def _account(self, stamps: dict[str, str]) -> None:
         work = self._work
@@ -176,6 +159,8 @@ class Readings:
         work.add("rejects", rejects.with_columns(table=pl.lit("readings")), self._origin)
         work.add("input_logged_flights", self.flights, self._origin)
 
+    def _list_sensors(self, names: list[str]) -> None:
+        work = self._work
         valid: collections.Counter[str] = collections.Counter()
         for shard in work.shards("input_readings"):
             valid.update({sensor_key(name): count for name, count in shard.facts["valid"].items()})
@@ -189,10 +174,22 @@ class Readings:
         work.add("input_sensors", pl.DataFrame(rows, schema=TABLES["input_sensors"].schema, orient="row"))
 
 
+def _stamps(earlier: Snapshot) -> dict[str, str]:
+    return dict(earlier.read("input_stamps").select("source", "stamp").iter_rows())
+
+
+def _claim(earlier: Snapshot, stamps: dict[str, str]) -> pl.Expr:
+    """Take the sources that it has up to date out of ``stamps``, and return what picks their rows."""
+    names = [name for name, stamp in _stamps(earlier).items() if stamps.get(name) == stamp]
+    for name in names:
+        del stamps[name]
+    return pl.col("source").is_in(pl.Series(names, dtype=pl.String).implode())
+
+
 def _without(batch: Batch, ignore: tuple[str, ...]) -> Batch:
     """Drop the ignored sensors that a reader has left in, as the benchmarks' readers do."""
     keys = set(map(sensor_key, ignore))
-    if not (names := [n for n in batch.frame.columns if n not in _KEYS and sensor_key(n) in keys]):
+    if not (names := [n for n in batch.frame.columns if n not in KEYS and sensor_key(n) in keys]):
         return batch
     frame = pl.DataFrame([column for column in batch.frame if column.name not in names])
     return dataclasses.replace(batch, frame=frame, ignored=(*batch.ignored, *names))

@@ -26,7 +26,11 @@ def build(work: Work) -> None:
     # A block's name covers its flights' start times, to which the windows are aligned.
     shapes = settings.resolutions, work.settings.sensors.conditions
     origins = {fingerprint(shard.facts["block"], *shapes): shard for shard in blocks}
-    work.each({key: functools.partial(_add_within, shard, flights, key) for key, shard in origins.items()})
+    largest = max((shard.rows * len(shard.facts["counts"]) for shard in blocks), default=0)
+    work.each(
+        {key: functools.partial(_add_within, shard, flights, key) for key, shard in origins.items()},
+        largest=largest,
+    )
 
     # A flight has at most four features for each sensor and resolution.
     width = 4 * work.read("sensors").height * (len(settings.resolutions) + len(settings.trailing))
@@ -47,7 +51,7 @@ def build(work: Work) -> None:
 
 
 def _add_within(shard: Shard, flights: pl.DataFrame, origin: str, work: Work) -> None:
-    readings = work.scan("readings", shard).collect()
+    readings = work.as_stored("readings", shard).collect()
     moments = flight_moments(readings, flights, work.settings.moments.resolutions)
     for (whole,), part in moments.group_by(pl.col("resolution") == WHOLE_FLIGHT, maintain_order=True):
         written = work.add("moments", part, origin, block=shard.facts["block"], whole=whole)

@@ -145,7 +145,7 @@ def _run(
 
     log.info("%s ...", slot.label)
     work = open_work(fleet, stage, system, freshness)
-    for number in slot.shares():
+    for number in work.shares():
         work.take_up(slot.share(number))
     module.build(work)
     manifest = work.gated(freshness.recipe(stage), variants[0])

@@ -1,15 +1,20 @@
-"""Giving readings their flights, in blocks of whole flights. A block whose input is as it was is kept."""
+"""Giving readings their flights, in blocks of whole flights. A block whose input is as it was is kept.
+
+A shard that ``extract`` has left as a block would be is published without being copied.
+"""
+
+import functools
 
 import duckdb
 import polars as pl
 
-from onwing.progress import counting
 from onwing.sources.names import sensor_key
+from onwing.sources.validity import count_values
 from onwing.stages.work import Work
 from onwing.star import query
 from onwing.star.clocks import reading_counts
-from onwing.star.readings import KEYS, cut_out, in_order, spell_units
-from onwing.store.blocks import PLAN, assign_blocks
+from onwing.star.readings import KEYS, cut_out, finished_homes, in_order, spell_units
+from onwing.store.blocks import PLAN, assign_blocks, is_small
 from onwing.store.manifest import Shard, fingerprint
 from onwing.tables import TABLES
 
@@ -32,16 +37,30 @@ def add_readings(work: Work, database: duckdb.DuckDBPyConnection) -> None:
         database.execute(f"CREATE TABLE {name} AS {query(name)}")
     pieces = database.sql(query("pieces")).pl()
 
-    before = work.earlier(PLAN).read("reading_blocks")
-    plan = assign_blocks(spell_units(pieces, len(KEYS) + len(sensors)), before)
+    sizes = {
+        home: shard.rows for home, shard in enumerate(shards) if list(shard.facts["valid"]) == spelled[home]
+    }
+    finished = finished_homes(pieces, sizes)
+    apart = [home for home in finished if not is_small(sizes[home] * (len(KEYS) + len(spelled[home])))]
+    units = spell_units(pieces, len(KEYS) + len(sensors))
+    plan = assign_blocks(units, work.earlier(PLAN).read("reading_blocks"), apart)
     work.add("reading_blocks", plan, PLAN)
-    blocks = plan.partition_by("block", as_dict=True)
-    changed = [block for (block,) in blocks if not work.reuse(block)]
-    wanted = pieces.join(plan.filter(pl.col("block").is_in(changed)).select("spell", "block"), on="spell")
-    for (block,), own in counting(sorted(wanted.partition_by("block", as_dict=True).items()), "shard"):
-        _add_block(work, block, blocks[block,], own.sort("spell", "home", "offset"), shards, sensors, numbers)
-    places = {block: place for place, (block,) in enumerate(blocks)}
-    work.output["readings"].sort(key=lambda shard: places[shard.facts["block"]])
+
+    planned = pieces.join(plan.select("spell", "block"), on="spell").sort("spell", "home", "offset")
+    pieces_of = planned.partition_by("block", as_dict=True)
+
+    def add_block(block: str, spells: pl.DataFrame, work: Work) -> None:
+        home = spells["home"][0]
+        if finished.get(home) == spells.height and (spells["home"] == home).all():
+            _adopt_block(work, block, shards[home], pieces_of[block,])
+        else:
+            _add_block(work, block, spells, pieces_of[block,], shards, sensors, numbers)
+
+    blocks = {block: spells for (block,), spells in plan.partition_by("block", as_dict=True).items()}
+    largest = max((int(spells["size"].sum()) for spells in blocks.values()), default=0)
+    work.each(
+        {name: functools.partial(add_block, name, own) for name, own in blocks.items()}, largest=largest
+    )
 
     counts = _totals(work, "counts", TABLES["sensors"].schema)
     work.add("sensors", counts)
@@ -56,6 +75,16 @@ def _totals(work: Work, fact: str, schema: dict[str, pl.DataType]) -> pl.DataFra
     return pl.DataFrame(rows, schema=schema, orient="row").group_by(name).sum().sort(name)
 
 
+def _adopt_block(work: Work, block: str, shard: Shard, pieces: pl.DataFrame) -> None:
+    times = pieces.group_by("aircraft_id", maintain_order=True).agg(pl.sum("rows"), outside=0)
+    counts = _counts(shard.facts["valid"], shard.facts["invalid"])
+    work.adopt("readings", "input_readings", shard, block, block=block, counts=counts, times=times.rows())
+
+
+def _counts(valid: dict[str, int], invalid: dict[str, int]) -> list[tuple[str, int, int]]:
+    return [(sensor, count, invalid.get(sensor, 0)) for sensor, count in valid.items()]
+
+
 def _add_block(
     work: Work,
     block: str,
@@ -67,9 +96,11 @@ def _add_block(
 ) -> None:
     frames = []
     for (home,), own in pieces.partition_by("home", as_dict=True).items():
-        frame, spell = cut_out(work.scan("input_readings", shards[home]), own)
-        numbered = [c.rename(str(numbers[sensor_key(c.name)])) for c in frame.get_columns()[2:]]
-        frames.append(pl.DataFrame([pl.Series("spell", spell), frame["time"], *numbered]))
+        rows = work.scan("input_readings", shards[home]).drop("aircraft_id", "flight_id")
+        # Outside flights, only the times are counted.
+        frame, spell = cut_out(rows if own["flight_id"].count() else rows.select("time"), own)
+        frame.columns = ["time", *(str(numbers[sensor_key(name)]) for name in frame.columns[1:])]
+        frames.append(frame.insert_column(0, pl.Series("spell", spell)))
     readings = in_order(frames)
     places = spells["spell"].search_sorted(readings["spell"])
     keys = spells.select("aircraft_id", "flight_id")[places].hstack([readings["time"]])
@@ -83,10 +114,7 @@ def _add_block(
     if keys["flight_id"].has_nulls():
         readings, keys = readings.filter(keys["flight_id"].is_not_null()), keys.filter(is_flown)
 
-    columns, counts = keys.get_columns(), []
-    for values in sorted(readings.drop("spell", "time"), key=lambda column: int(column.name)):
-        sensor, invalid = sensors[int(values.name)], int(values.is_nan().sum())
-        if values.count():
-            columns.append((values.fill_nan(None) if invalid else values).rename(sensor))
-            counts.append((sensor, values.count() - invalid, invalid))
-    work.add("readings", pl.DataFrame(columns), block, block=block, counts=counts, times=times.rows())
+    found = sorted(readings.get_columns()[2:], key=lambda column: int(column.name))
+    columns = [values.rename(sensors[int(values.name)]) for values in found if values.count()]
+    counts = _counts(*count_values(columns))
+    work.add("readings", keys.hstack(columns), block, block=block, counts=counts, times=times.rows())

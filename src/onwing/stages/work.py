@@ -12,14 +12,15 @@ from onwing.errors import GateError
 from onwing.fleet import Fleet
 from onwing.freshness import code_fingerprint
 from onwing.progress import counting
+from onwing.store import blocks
 from onwing.store.manifest import Manifest
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Draft
 from onwing.tables import TABLES
 from onwing.verdict import Verdict
 
-# Of `compute.memory_gb`, what the libraries and the small tables take, and what a block of readings does.
-_FIXED_GB, _BLOCK_GB = 1.5, 0.4
+# The memory that the libraries and the small tables take, and that a value does with its copies.
+_FIXED_GB, _BYTES_A_VALUE = 1.5, 32
 
 
 class Share(NamedTuple):
@@ -63,19 +64,24 @@ class Work(Draft):
         self.verdicts: list[Verdict] = []
         self._label = fleet.slot(stage, system).label
 
-    @property
-    def blocks_at_once(self) -> int:
-        """How many blocks to work on together: what fits the memory, and keeps the cores and a disk busy."""
+    def blocks_at_once(self, largest: int = 0) -> int:
+        """Return how many blocks to work on together: what keeps the cores and a disk busy, if that fits.
+
+        ``largest`` is the values in the largest block, which a very long flight can make oversize.
+        """
         from onwing.parallel import cores  # It imports numba, which Dagster's definitions do without.
 
-        return min(cores() + 1, int((self.settings.compute.memory_gb - _FIXED_GB) / _BLOCK_GB))
+        each = _BYTES_A_VALUE * max(largest, 1.5 * blocks.BLOCK_VALUES)
+        return max(1, min(cores() + 1, int((self.settings.compute.memory_gb - _FIXED_GB) * 1e9 / each)))
 
     def database(self, *tables: str) -> duckdb.DuckDBPyConnection:
         """Past a third of the memory, DuckDB spills to disk."""
         limit = f"{self.settings.compute.memory_gb * 1000 / 3:.0f} MB"
         return super().database(*tables).execute("SET memory_limit = ?", [limit])
 
-    def each(self, parts: Mapping[str, Callable[["Work"], object]], what: str = "shard") -> None:
+    def each(
+        self, parts: Mapping[str, Callable[["Work"], object]], what: str = "shard", largest: int = 0
+    ) -> None:
         """Add the shards of independent parts, in order. A part that cannot be reused is built, on a thread.
 
         ``parts`` maps each origin to a function that adds shards of that origin to the draft it is given.
@@ -91,7 +97,9 @@ class Work(Draft):
         own = list(parts)[self.share.number :: self.share.among] if self.share else list(parts)
         done = {origin: self.part() for origin in own}
         missing = [origin for origin in own if not done[origin].reuse(origin)]
-        done |= zip(missing, thread_map(built, counting(missing, what), self.blocks_at_once), strict=True)
+        done |= zip(
+            missing, thread_map(built, counting(missing, what), self.blocks_at_once(largest)), strict=True
+        )
         for origin in missing if self.share else parts:
             for table, shards in done[origin].output.items():
                 self.output[table] += shards

@@ -11,7 +11,9 @@ WITH known AS (
     GROUP BY ALL
 )
 SELECT
-    stretches.* EXCLUDE (first, last),
+    stretches.* EXCLUDE (first, last, flight_id),
+    stretches.flight_id AS stored_flight,
+    epoch_us(last) AS stored_last,
     epoch_us(first) AS first,
     least(epoch_us(last), until) AS last
 FROM stretches JOIN known USING (aircraft_id)

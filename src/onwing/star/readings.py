@@ -25,6 +25,33 @@ def spell_units(pieces: pl.DataFrame, width: int) -> pl.DataFrame:
     )
 
 
+def finished_homes(pieces: pl.DataFrame, rows: dict[int, int]) -> dict[int, int]:
+    """Return the homes that hold whole flights as ``readings`` would, each with the number of those.
+
+    ``rows`` has the rows of each home to consider.
+    """
+    spell, home = pl.col("spell"), pl.col("home")
+    follows = (spell.shift() == spell) & (pl.col("piece_first") > pl.col("piece_last").shift())
+    homes = (
+        pieces.with_columns(is_alone=(home.min() == home.max()).over("spell"))
+        .sort("home", "offset")
+        .with_columns(is_in_order=spell.is_first_distinct() | follows)
+        .group_by("home")
+        .agg(
+            pl.all_horizontal("as_stored", "is_alone", "is_in_order").all(),
+            pl.col("rows").sum(),
+            pl.col("offset").is_unique().all(),
+            spell.n_unique(),
+        )
+        .filter("as_stored", "offset")
+    )
+    return {
+        own: n
+        for own, found, n in homes.select("home", "rows", "spell").iter_rows()
+        if found == rows.get(own)
+    }
+
+
 def cut_out(shard: pl.LazyFrame, pieces: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
     """Return the rows of some pieces of one shard, and each row's spell."""
     stretches = pieces.select("offset", "rows").unique().sort("offset", "rows")

@@ -1,9 +1,11 @@
-"""Stretches: runs of readings that lie together in a shard, which index it without regard to flights.
+"""Stretches: runs of readings that lie together in a shard, which index it.
 
-A stretch is from one source and one aircraft, within one UTC day, in order, and with no long pause.
-Its ``content`` hashes its rows, so the stages after ``extract`` see a change without reading them.
+A stretch is from one source and one aircraft, within one UTC day, in order, and with no long pause. It
+is also within one flight or stop, as far as ``extract`` knew. Its ``content`` hashes its rows, so the
+stages after ``extract`` see a change without reading them.
 """
 
+import numpy as np
 import polars as pl
 
 from onwing.star.clocks import LONGEST_PAUSE
@@ -13,30 +15,51 @@ from onwing.store.manifest import fingerprint
 DAY = 86_400_000_000
 
 
-def in_stretches(readings: pl.DataFrame, sources: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Put readings in order, and return them with their stretches. ``sources`` has each row's source."""
+def in_runs(readings: pl.DataFrame, sources: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
+    """Bring the rows of each source and aircraft together, in order. ``sources`` has each row's source."""
     keys = pl.DataFrame({"source": sources, "written": readings["aircraft_id"], "time": readings["time"]})
-    time = pl.col("time").dt.epoch("us")
-    turns = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("source", "written"))
-    runs = keys.filter(turns).drop("time")
-    if runs.n_unique() < runs.height or keys.select(((time.diff() < 0) & ~turns).any()).item():
-        order = keys.select(pl.arg_sort_by("written", "source", "time", maintain_order=True)).to_series()
-        readings, keys = readings[order], keys[order]
+    turns = _turns(readings, sources)
+    runs = keys[np.flatnonzero(turns)].drop("time")
+    if runs.n_unique() == runs.height and (turns[1:] | (np.diff(_times(readings)) >= 0)).all():
+        return readings, sources
+    order = keys.select(pl.arg_sort_by("written", "source", "time", maintain_order=True)).to_series()
+    return readings[order], sources.gather(order)
 
-    opens = turns | (time.diff() > LONGEST_PAUSE * 1_000_000) | ((time // DAY).diff() != 0)
-    stretches = (
-        keys.with_columns(stretch=opens.cum_sum(), content=hashed(readings), offset=pl.int_range(pl.len()))
-        .group_by("stretch", maintain_order=True)
-        .agg(
-            pl.col("source", "written", "offset").first(),
-            pl.col("content").sum(),
-            first=pl.col("time").first(),
-            last=pl.col("time").last(),
-            rows=pl.len().cast(pl.Int64),
-        )
-    )
+
+def stretches_of(readings: pl.DataFrame, sources: pl.Series, spells: np.ndarray) -> pl.DataFrame:
+    """Return the stretches of readings that are :func:`in_runs`, given each row's flight or stop."""
+    times, opens = _times(readings), _turns(readings, sources)
+    steps = np.diff(times)
+    opens[1:] |= (steps > LONGEST_PAUSE * 1_000_000) | (np.diff(times // DAY) != 0) | (np.diff(spells) != 0)
+    offsets = np.flatnonzero(opens)
+    rows = np.diff(offsets, append=readings.height)
     names = int(fingerprint(readings.columns)[:15], 16)
-    return readings, stretches.drop("stretch").with_columns(pl.col("content") ^ names, width=readings.width)
+    return pl.DataFrame(
+        {
+            "source": sources.gather(offsets),
+            "written": readings["aircraft_id"].gather(offsets),
+            "first": readings["time"].gather(offsets),
+            "last": readings["time"].gather(offsets + rows - 1),
+            "offset": offsets,
+            "rows": rows,
+            "times": np.add.reduceat(opens | np.append(True, steps != 0), offsets, dtype=np.int64),
+            "content": np.add.reduceat(hashed(readings).to_numpy(), offsets) ^ names,
+            "width": readings.width,
+        }
+    )
+
+
+def _times(readings: pl.DataFrame) -> np.ndarray:
+    return readings["time"].dt.epoch("us").to_numpy()
+
+
+def _turns(readings: pl.DataFrame, sources: pl.Series) -> np.ndarray:
+    """Mark the rows at which the source or the aircraft changes."""
+    turns = np.zeros(readings.height, bool)
+    for column in (sources, readings["aircraft_id"]):
+        lengths = column.rle().struct[0].to_numpy()
+        turns[lengths.cumsum() - lengths] = True
+    return turns
 
 
 def rows_of(stretches: pl.DataFrame) -> pl.Series:

@@ -6,6 +6,7 @@ run's plan only steers the packing: no result depends on it.
 """
 
 import hashlib
+from collections.abc import Collection
 
 import polars as pl
 
@@ -17,9 +18,13 @@ SMALL_SHARE, MOST_SMALL = 1 / 8, 16
 PLAN = "plan"
 
 
+def is_small(values: int) -> bool:
+    return values < SMALL_SHARE * BLOCK_VALUES
+
+
 def to_merge(sizes: dict[str, int]) -> list[str]:
     """Return the small blocks, if there are many or no others."""
-    small = [name for name, size in sizes.items() if size < SMALL_SHARE * BLOCK_VALUES]
+    small = [name for name, size in sizes.items() if is_small(size)]
     return small if len(small) >= MOST_SMALL or len(small) == len(sizes) == 1 else []
 
 
@@ -33,7 +38,7 @@ def name_of(keys: pl.Series) -> str:
     return hashlib.sha256(keys.sort().to_numpy().tobytes()).hexdigest()[:24]
 
 
-def assign_blocks(units: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
+def assign_blocks(units: pl.DataFrame, before: pl.DataFrame, apart: Collection[int] = ()) -> pl.DataFrame:
     """Add each unit's ``block``, keeping those of the last run that have lost no unit.
 
     Parameters
@@ -41,6 +46,7 @@ def assign_blocks(units: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
     units : ``key``; ``size`` in values; and ``home``, which numbers the upstream shard that the unit is
         mostly read from. Units of one home are packed together, in the order given.
     before : ``key`` and ``block``, as the last run left them.
+    apart : the homes whose units make a block by themselves.
     """
     known = before.select("key", "block").join(units.select("key", "size"), on="key", how="left")
     intact = (
@@ -52,19 +58,24 @@ def assign_blocks(units: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
     loose = units.join(kept, on="key", how="anti", maintain_order="left").sort("home", maintain_order=True)
     packed = [
         block.select("key", block=pl.lit(name_of(block["key"])))
-        for block in loose.with_columns(number=_numbers(loose)).partition_by("number")
+        for block in loose.with_columns(number=_numbers(loose, apart)).partition_by("number")
     ]
     return units.join(pl.concat([kept, *packed]), on="key", maintain_order="left", validate="1:1")
 
 
-def _numbers(units: pl.DataFrame) -> pl.Series:
+def _numbers(units: pl.DataFrame, apart: Collection[int]) -> pl.Series:
     """Number the blocks. A home is split only if it overfills a block by itself, so that it is read once."""
     size = pl.col("size")
     parts = (size.sum() / (1.25 * BLOCK_VALUES)).ceil().clip(1)
     part = ((size.cum_sum() - size) * parts // size.sum().clip(1)).over("home")
-    runs = units.group_by("home", part.alias("part"), maintain_order=True).agg(size.sum(), pl.len())
+    is_apart = pl.col("home").is_in(list(apart))
+    part = pl.when(is_apart).then(-1).otherwise(part).alias("part")
+    runs = units.group_by("home", part, maintain_order=True).agg(size.sum(), pl.len())
     numbers, number, held = [], 0, 0
-    for values in runs["size"]:
+    for home, own, values in runs.select("home", "part", "size").iter_rows():
+        if own < 0:
+            numbers.append(-1 - home)
+            continue
         if held and held + values > BLOCK_VALUES:
             number, held = number + 1, 0
         numbers.append(number)

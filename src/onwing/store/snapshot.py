@@ -1,7 +1,6 @@
 """Reading a fixed set of tables, and drafting new ones on top of it."""
 
 import copy
-import glob
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +37,10 @@ class Snapshot:
         return self._tables[table][0].folder / shard.file
 
     def scan(self, table: str, shard: Shard) -> pl.LazyFrame:
+        rows = self.as_stored(table, shard)
+        return rows.fill_nan(None) if TABLES[table].hides_nan else rows
+
+    def as_stored(self, table: str, shard: Shard) -> pl.LazyFrame:
         return pl.scan_parquet(self.path(table, shard), glob=False, hive_partitioning=False)
 
     def frames(self, table: str) -> Iterator[pl.DataFrame]:
@@ -80,7 +83,7 @@ def read_query(table: str, paths: list[Path]) -> str:
     if not paths:
         columns = (f"NULL::{SQL_TYPES[c.type]} AS {sql.identifier(c.name)}" for c in TABLES[table].columns)
         return f"SELECT {', '.join(columns)} LIMIT 0"
-    files = ", ".join(sql.text(glob.escape(str(path))) for path in paths)
+    files = ", ".join(map(sql.literal_path, paths))
     # Parquet's statistics leave NaN out; unless told so, DuckDB skips rows that hold one.
     return (
         f"FROM read_parquet([{files}], union_by_name = true, hive_partitioning = false, can_have_nan = true)"
@@ -122,6 +125,13 @@ class Draft(Snapshot):
         shard = shard.model_copy(update={"origin": origin and f"{self._code}:{origin}", "facts": facts})
         self.output[table].append(shard)
         return shard
+
+    @property
+    def folder(self) -> Path:
+        return self._slot.folder
+
+    def shares(self) -> list[int]:
+        return self._slot.shares()
 
     def take_up(self, share: Slot) -> None:
         """Make what a worker left in its share available to :meth:`reuse`. It has yet to be gated."""

@@ -15,6 +15,9 @@ HELD_OUT = Column("held_out", "boolean", "A benchmark's test aircraft: forecast,
 RUN_TO_FAILURE = Column("run_to_failure", "boolean", "Its record is known to end in its failure")
 
 _TABLE = Column("table", "text", "The input table")
+_LIKELY_FLIGHT = Column(
+    "flight_id", "text", "Its flight when it was read, if any; `star` decides", nullable=True
+)
 _SOURCE = Column("source", "text", "The file")
 _ROW = Column("row", "integer", "The row in that file, counting titles and the header", low=1)
 _KNOWN_AIRCRAFT = {"aircraft_id": "input_aircraft"}
@@ -40,7 +43,7 @@ INPUT_TABLES = (
         "input_readings",
         "extract",
         "one row of readings, with its aircraft and sensors spelled as in its source",
-        (AIRCRAFT_ID, WHEN),
+        (AIRCRAFT_ID, _LIKELY_FLIGHT, WHEN),
         others="one per sensor: null if blank, NaN if invalid",
         in_blocks=True,
     ),
@@ -57,6 +60,8 @@ INPUT_TABLES = (
             Column("shard", "text", "The file of `input_readings` that holds it"),
             Column("offset", "integer", "The rows before it in that file", low=0),
             Column("rows", "integer", "Its rows", low=1),
+            Column("times", "integer", "The different times among them", low=1),
+            _LIKELY_FLIGHT,
             Column("width", "integer", "That file's columns", low=2),
             Column("content", "integer", "A hash of its rows"),
         ),

@@ -47,6 +47,7 @@ class Table:
     rules : for each further expectation, the SQL condition that picks the rows of ``t`` that break it.
     others : what the undeclared columns hold, if the table has any.
     in_blocks : whether its shards are kept from run to run, and gated only when they are new.
+    hides_nan : whether a NaN in its other columns is read as null.
     """
 
     name: str
@@ -59,6 +60,7 @@ class Table:
     may_be_empty: bool = False
     others: str = ""
     in_blocks: bool = False
+    hides_nan: bool = False
 
     @property
     def schema(self) -> dict[str, pl.DataType]:

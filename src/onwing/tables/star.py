@@ -79,6 +79,7 @@ STAR_TABLES = (
         references={"flight_id": "flights"},
         others="one per sensor: null unless valid",
         in_blocks=True,
+        hides_nan=True,
     ),
     Table(
         "reading_blocks",

@@ -12,39 +12,61 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-COUNT, PIVOT, OFFSET, SQUARES = range(4)
+COUNT, PIVOT, TOTAL, SQUARES = range(4)
 
 
 @njit(cache=True, nogil=True)
-def summarise_pieces(values: Floats, bounds: Integers) -> Floats:
-    """Summarise ``values[bounds[i]:bounds[i + 1]]`` for each i, leaving out NaN.
+def open_windows(
+    times: Integers, bounds: Integers, takeoffs: Integers, length: int
+) -> tuple[Integers, Integers]:
+    """Return the first row, and the start, of each window that has rows.
 
-    Returns
-    -------
-    ndarray of shape (n_pieces, 4)
-        The count, the pivot, the mean less the pivot, and the sum of squares about the mean.
+    Flight i has the rows ``bounds[i]:bounds[i + 1]``, and windows of this length from ``takeoffs[i]`` on.
     """
-    pieces = np.zeros((len(bounds) - 1, 4))
-    for piece in range(len(pieces)):
-        count, pivot, total, squares = 0, 0.0, 0.0, 0.0
-        for row in range(bounds[piece], bounds[piece + 1]):
-            value = values[row]
-            if value == value:
+    rows, starts, found = np.empty(len(times), np.int64), np.empty(len(times), np.int64), 0
+    for flight in range(len(takeoffs)):
+        row, stop = bounds[flight], bounds[flight + 1]
+        while row < stop:
+            start = times[row] - (times[row] - takeoffs[flight]) % length
+            rows[found], starts[found] = row, start
+            found += 1
+            row += 1 + np.searchsorted(times[row + 1 : stop], start + length)
+    return rows[:found].copy(), starts[:found].copy()
+
+
+@njit(cache=True, nogil=True)
+def add_to_pieces(
+    pieces: Floats, bounds: Integers, first: int, values: np.ndarray, known: np.ndarray, skipped: int
+) -> None:
+    """Add some of a column's values, from its row ``first`` on, to the sums of the pieces that they are in.
+
+    Piece i is the rows ``bounds[i]:bounds[i + 1]``. Its row of ``pieces`` has the count, the pivot, and the
+    sums of the values less the pivot and of their squares. NaN is left out, and so is a value whose bit in
+    ``known`` is off. That is an Arrow bitmap with ``skipped`` bits before the first value's, or is empty.
+    """
+    last = first + len(values)
+    for piece in range(np.searchsorted(bounds, first, side="right") - 1, np.searchsorted(bounds, last)):
+        count, pivot = pieces[piece, COUNT], pieces[piece, PIVOT]
+        total, squares = pieces[piece, TOTAL], pieces[piece, SQUARES]
+        begin, end = max(bounds[piece], first) - first, min(bounds[piece + 1], last) - first
+        for row in range(np.uint64(begin), np.uint64(end)):
+            value, bit = np.float64(values[row]), row + np.uint64(skipped)
+            if value == value and (len(known) == 0 or known[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1):
                 if count == 0:
                     pivot = value
                 count += 1
                 total += value - pivot
                 squares += (value - pivot) ** 2
-        if count:
-            offset = total / count
-            pieces[piece, COUNT], pieces[piece, PIVOT] = count, pivot
-            pieces[piece, OFFSET], pieces[piece, SQUARES] = offset, max(squares - total * offset, 0.0)
-    return pieces
+        pieces[piece, COUNT], pieces[piece, PIVOT] = count, pivot
+        pieces[piece, TOTAL], pieces[piece, SQUARES] = total, squares
 
 
 @njit(cache=True, nogil=True)
 def merge_pieces(pieces: Floats, starts: Integers, stops: Integers) -> tuple[Integers, Floats, Floats]:
     """Return the count, mean and unbiased variance of ``pieces[starts[i]:stops[i]]`` for each i."""
+    # Each piece's mean less its pivot, and its squares about that mean.
+    offsets = pieces[:, TOTAL] / np.maximum(pieces[:, COUNT], 1)
+    spreads = np.maximum(pieces[:, SQUARES] - pieces[:, TOTAL] * offsets, 0.0)
     counts = np.empty(len(starts), np.int64)
     means, variances = np.empty(len(starts)), np.empty(len(starts))
     for window in range(len(starts)):
@@ -53,11 +75,11 @@ def merge_pieces(pieces: Floats, starts: Integers, stops: Integers) -> tuple[Int
             size = pieces[piece, COUNT]
             if size:
                 if count == 0:
-                    pivot = pieces[piece, PIVOT] + pieces[piece, OFFSET]
-                distance = pieces[piece, PIVOT] - pivot + pieces[piece, OFFSET]
+                    pivot = pieces[piece, PIVOT] + offsets[piece]
+                distance = pieces[piece, PIVOT] - pivot + offsets[piece]
                 count += size
                 total += size * distance
-                squares += pieces[piece, SQUARES] + size * distance * distance
+                squares += spreads[piece] + size * distance * distance
         counts[window] = count
         means[window] = pivot + total / count if count else np.nan
         variances[window] = max(squares - total * total / count, 0.0) / (count - 1) if count > 1 else np.nan

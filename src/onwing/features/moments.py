@@ -4,12 +4,13 @@ They are kept wide, as ``count:SENSOR``, ``mean:SENSOR`` and ``variance:SENSOR``
 sensor would repeat the keys for each, and be several times the size.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
-from onwing.features.kernels import Floats, Integers, merge_pieces, summarise_pieces
+from onwing.features.kernels import Floats, Integers, add_to_pieces, merge_pieces, open_windows
 from onwing.parallel import thread_map
 from onwing.settings import WHOLE_FLIGHT, microseconds
 from onwing.tables.schema import TIME
@@ -49,49 +50,56 @@ def flight_moments(readings: pl.DataFrame, flights: pl.DataFrame, resolutions: S
     """
     times = readings["time"].dt.epoch("us").to_numpy()
     firsts = run_starts(readings["flight_id"])
+    flown = readings.select("aircraft_id", "flight_id")[firsts]
     takeoffs = (
-        readings["flight_id"]
-        .gather(firsts)
-        .replace_strict(flights["flight_id"], flights["start"].dt.epoch("us"))
+        flown["flight_id"].replace_strict(flights["flight_id"], flights["start"].dt.epoch("us")).to_numpy()
     )
-    takeoff = np.repeat(takeoffs.to_numpy(), np.diff(firsts, append=len(times)))
 
-    keys, opens = [], []
-    for resolution in resolutions:
-        begins = (
-            takeoff if resolution == WHOLE_FLIGHT else times - (times - takeoff) % microseconds(resolution)
-        )
-        is_new = np.diff(begins, prepend=0) != 0
-        is_new[firsts] = True
-        rows = np.flatnonzero(is_new)
-        opens.append(rows)
-        keys.append(
-            readings.select("aircraft_id", "flight_id")[rows].with_columns(
-                resolution=pl.lit(resolution), window_start=pl.Series(begins[rows]).cast(TIME)
-            )
-        )
+    opens, begins = zip(
+        *(
+            (firsts, takeoffs)
+            if resolution == WHOLE_FLIGHT
+            else open_windows(times, np.append(firsts, len(times)), takeoffs, microseconds(resolution))
+            for resolution in resolutions
+        ),
+        strict=True,
+    )
+    keys = flown[np.searchsorted(firsts, np.concatenate(opens), side="right") - 1].with_columns(
+        resolution=pl.Series(resolutions).gather(np.repeat(np.arange(len(opens)), list(map(len, opens)))),
+        window_start=pl.Series(np.concatenate(begins)).cast(TIME),
+    )
     bounds = np.append(np.unique(np.concatenate(opens)), len(times))
     edges = [np.searchsorted(bounds, np.append(rows, len(times))) for rows in opens]
-    return _merged(
-        pl.concat(keys),
-        [name for name in readings.columns if name not in ("aircraft_id", "flight_id", "time")],
-        lambda sensor: summarise_pieces(floats(readings[sensor]), bounds),
+    starts, stops = (
         np.concatenate([edge[:-1] for edge in edges]),
         np.concatenate([edge[1:] for edge in edges]),
     )
+    values = readings.drop("aircraft_id", "flight_id", "time").to_arrow()
 
-
-def _merged(
-    keys: pl.DataFrame, sensors: list[str], pieces: Callable[[str], Floats], starts: Integers, stops: Integers
-) -> pl.DataFrame:
     def columns(sensor: str) -> list[pl.Series]:
-        merged = merge_pieces(pieces(sensor), starts, stops)
+        merged = merge_pieces(_pieces(values[sensor], bounds), starts, stops)
         return [
-            pl.Series(f"{name}:{sensor}", values, nan_to_null=True)
-            for name, values in zip(STATISTICS, merged, strict=True)
+            pl.Series(f"{name}:{sensor}", column, nan_to_null=True)
+            for name, column in zip(STATISTICS, merged, strict=True)
         ]
 
-    return keys.hstack([column for triple in thread_map(columns, sensors) for column in triple])
+    return keys.hstack([column for triple in thread_map(columns, values.column_names) for column in triple])
+
+
+def _pieces(column: pa.ChunkedArray, bounds: Integers) -> Floats:
+    """Sum a sensor's finest pieces straight from Arrow's memory, since a copy would take longer than that."""
+    pieces, first = np.zeros((len(bounds) - 1, 4)), 0
+    for chunk in column.chunks if pa.types.is_floating(column.type) else column.cast(pa.float64()).chunks:
+        if chunk.null_count < len(chunk):
+            known, data = chunk.buffers()
+            values = np.frombuffer(data, f"f{chunk.type.byte_width}")[
+                chunk.offset : chunk.offset + len(chunk)
+            ]
+            bits = np.frombuffer(known if chunk.null_count else b"", np.uint8)
+            values.flags.writeable = bits.flags.writeable = False
+            add_to_pieces(pieces, bounds, first, values, bits, chunk.offset)
+        first += len(chunk)
+    return pieces
 
 
 def to_long(moments: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,6 @@ from onwing.checks.expectations import Expectation
 from onwing.features.moments import flight_moments
 from onwing.features.points import operating_points
 from onwing.features.trailing import flight_units, reach, trailing_moments
-from onwing.progress import counting
 from onwing.settings import WHOLE_FLIGHT
 from onwing.stages.work import Work
 from onwing.store.blocks import PLAN, assign_blocks
@@ -53,30 +52,30 @@ def build(work: Work) -> None:
 def _add_within(shard: Shard, flights: pl.DataFrame, origin: str, work: Work) -> None:
     readings = work.as_stored("readings", shard).collect()
     moments = flight_moments(readings, flights, work.settings.moments.resolutions)
-    for (whole,), part in moments.group_by(pl.col("resolution") == WHOLE_FLIGHT, maintain_order=True):
-        written = work.add("moments", part, origin, block=shard.facts["block"], whole=whole)
-        counts = (
-            work.scan("moments", written)
-            .group_by("resolution")
-            .agg(pl.sum_horizontal(pl.col(pl.Int64)).sum())
-        )
-        written.facts["counted"] = dict(sorted(counts.collect().iter_rows()))
+    is_whole = moments["resolution"] == WHOLE_FLIGHT
+    for whole, part in ((False, moments.filter(~is_whole)), (True, moments.filter(is_whole))):
+        if part.height:
+            work.add("moments", part, origin, block=shard.facts["block"], whole=whole, counted=_counted(part))
     if (points := operating_points(readings, work.settings.sensors.conditions)).height:
         work.add("operating_points", points, origin)
+
+
+def _counted(moments: pl.DataFrame) -> dict[str, int]:
+    """Return the readings that the windows of each resolution count."""
+    counts = sum(column.to_numpy() for column in moments if column.name.startswith("count:"))
+    totals = moments.select("resolution", count=pl.lit(counts, pl.Int64)).group_by("resolution").sum()
+    return dict(sorted(totals.iter_rows()))
 
 
 def _add_trailing(work: Work, plan: pl.DataFrame, flights: pl.DataFrame) -> None:
     spans = work.settings.moments.trailing
     whole = {shard.facts["block"]: shard for shard in work.shards("moments") if shard.facts["whole"]}
 
-    @functools.lru_cache(maxsize=64)
+    @functools.lru_cache(maxsize=8)
     def whole_flights(block: str) -> pl.DataFrame:
         return work.scan("moments", whole[block]).collect()
 
-    for (block,), own in counting(list(plan.partition_by("block", as_dict=True).items()), "trailing shard"):
-        origin = fingerprint(block, spans)
-        if work.reuse(origin):
-            continue
+    def add_block(block: str, own: pl.DataFrame, work: Work) -> None:
         rows = reach(own["place"], flights["sequence"], max(spans))
         needed = plan[rows].filter(pl.col("reading_block").is_in(list(whole)))
         parts = [
@@ -86,4 +85,11 @@ def _add_trailing(work: Work, plan: pl.DataFrame, flights: pl.DataFrame) -> None
         known = pl.concat([TABLES["moments"].empty(), *parts], how="diagonal")
         wanted = rows.is_in(own["place"].implode()).to_numpy()
         trailing = pl.concat(trailing_moments(known, flights[rows], span, wanted) for span in spans)
-        work.add("moments", trailing, origin, block=block, whole=False)
+        work.add("moments", trailing, fingerprint(block, spans), block=block, whole=False)
+
+    blocks = plan.partition_by("block", as_dict=True)
+    parts = {
+        fingerprint(block, spans): functools.partial(add_block, block, own)
+        for (block,), own in blocks.items()
+    }
+    work.each(parts, "trailing shard")

@@ -56,4 +56,5 @@ def test_the_last_step_writes_no_block_that_a_share_built(tmp_path, monkeypatch)
     in_shares(fleet)
     for stage in SHARED:
         writers = {folder for folder, table in written if table == LARGE[stage]}
-        assert stage not in writers and len(writers) > 1
+        # Star links most of its blocks, and writes only the others.
+        assert stage not in writers and len(writers) > (stage != "star")

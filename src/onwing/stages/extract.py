@@ -13,9 +13,9 @@ from onwing.sources.cells import ATTRIBUTE
 from onwing.sources.names import respell, sensor_key, spellings
 from onwing.sources.paths import locate, passed_over
 from onwing.sources.periods import cut_periods
+from onwing.sources.timetable import Timetable
 from onwing.stages.extract_readings import Readings
 from onwing.stages.work import Work
-from onwing.star.timetable import Timetable
 from onwing.tables import TABLES
 
 _RECORD_TABLES = (

@@ -8,8 +8,8 @@ import polars as pl
 
 from onwing.settings import Sensors
 from onwing.sources.names import sensor_key
+from onwing.sources.timetable import Timetable
 from onwing.sources.validity import with_invalid_marked
-from onwing.star.timetable import Timetable
 from onwing.store import blocks
 
 KEYS = ("aircraft_id", "time")

@@ -13,12 +13,12 @@ import numpy as np
 import polars as pl
 
 from onwing.parallel import thread_map
+from onwing.sources.timetable import Timetable
 from onwing.sources.validity import count_values
 from onwing.stages.extract_packing import KEYS, Packer, Rows, joined
 from onwing.stages.extract_sorting import Overlaps, in_order
 from onwing.stages.work import Work
 from onwing.star.stretches import in_runs, stretches_of
-from onwing.star.timetable import Timetable
 from onwing.store import blocks
 from onwing.store.manifest import Shard
 

@@ -55,14 +55,16 @@ def _add_within(shard: Shard, flights: pl.DataFrame, origin: str, work: Work) ->
     is_whole = moments["resolution"] == WHOLE_FLIGHT
     for whole, part in ((False, moments.filter(~is_whole)), (True, moments.filter(is_whole))):
         if part.height:
-            work.add("moments", part, origin, block=shard.facts["block"], whole=whole, counted=_counted(part))
+            written = work.add("moments", part, origin, block=shard.facts["block"], whole=whole)
+            written.facts["counted"] = _counted(work.scan("moments", written))
     if (points := operating_points(readings, work.settings.sensors.conditions)).height:
         work.add("operating_points", points, origin)
 
 
-def _counted(moments: pl.DataFrame) -> dict[str, int]:
+def _counted(shard: pl.LazyFrame) -> dict[str, int]:
     """Return the readings that the windows of each resolution count."""
-    counts = sum(column.to_numpy() for column in moments if column.name.startswith("count:"))
+    moments = shard.select("resolution", pl.col(pl.Int64)).collect()
+    counts = sum(column.to_numpy() for column in moments.get_columns()[1:])
     totals = moments.select("resolution", count=pl.lit(counts, pl.Int64)).group_by("resolution").sum()
     return dict(sorted(totals.iter_rows()))
 

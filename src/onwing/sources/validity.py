@@ -1,5 +1,6 @@
 """Which of a sensor's values are measurements, and which only stand for "no value"."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -86,5 +87,5 @@ def _marked(column: pl.Series, sensors: Sensors) -> pl.Series:
 def count_values(sensors: list[pl.Series]) -> tuple[dict[str, int], dict[str, int]]:
     """Count each marked sensor's valid values, and the invalid ones of those that have any."""
     # A sum is quicker to take than a count, and is NaN only if some value is.
-    invalid = {c.name: int(c.is_nan().sum()) for c in sensors if np.isnan(c.sum())}
+    invalid = {c.name: int(c.is_nan().sum()) for c in sensors if math.isnan(c.sum())}
     return {c.name: c.count() - invalid.get(c.name, 0) for c in sensors}, invalid

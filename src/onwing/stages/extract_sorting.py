@@ -42,7 +42,7 @@ class Overlaps:
 def in_order(work: Work, every: Iterable[Rows]) -> Iterator[Rows]:
     """Yield marked rows again, by aircraft, day, source and time. They are sorted on disk."""
     with ExitStack() as stack:
-        files = collections.defaultdict(list)
+        files: dict[tuple[str, ...], list[str]] = collections.defaultdict(list)
         for frame, sources, _ in every:
             if not files:
                 log.info("  The readings are in no order, so they are sorted first.")

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint docs bench bench-scale
+.PHONY: install demo test lint docs bench bench-scale faults offline
 
 install: $(INSTALLED)
 
@@ -26,6 +26,13 @@ lint: install
 	cd .mypy_links/onwing && ln -s ../../src/onwing/* ../../assets ../../pipelines ../../resources .
 	PYTHONPATH=.mypy_links $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy --package onwing
+
+# For example: make faults OPTIONS="--seed 7 --kills 20"
+faults: install
+	PYTHONPATH=tests $(BIN)/python -m faults $(OPTIONS)
+
+offline: install
+	$(BIN)/python tests/offline.py
 
 docs: install
 	$(BIN)/python -m onwing.tables.dictionary > docs/tables.md

@@ -1,5 +1,6 @@
 """Where a fleet keeps Dagster's history, and opening it."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import resources
@@ -7,14 +8,18 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import dagster as dg
+from sqlalchemy.exc import DBAPIError
 
 from onwing.errors import StoreError
+from onwing.pipelines.history_files import SHARED, set_aside_damaged
 from onwing.pipelines.jobs import from_command_line
+from onwing.progress import log
 from onwing.store.files import write_text
 
 # Held, in the history's folder, by the one `onwing run` that is using it.
 RUN_LOCK = "run.lock"
 
+_LEAST_ROOM = 2**22
 _UNFINISHED = [
     dg.DagsterRunStatus.NOT_STARTED,
     dg.DagsterRunStatus.STARTING,
@@ -33,11 +38,22 @@ def dagster_home(folder: Path) -> Path:
         )
     home = folder / "dagster"
     home.mkdir(parents=True, exist_ok=True)
-    if not (home / "dagster.yaml").exists():
-        write_text(
-            home / "dagster.yaml", resources.files(__package__).joinpath("dagster.yaml").read_text("utf-8")
-        )
+    path, ours = (
+        home / "dagster.yaml",
+        resources.files(__package__).joinpath("dagster.yaml").read_text("utf-8"),
+    )
+    if not path.exists():
+        write_text(path, ours)
+    elif ours.startswith(theirs := path.read_text("utf-8", "replace")) and _is_cut_short(theirs, ours):
+        log.warning("%s was cut short, and is written again.", path)
+        write_text(path, ours)
     return home
+
+
+def _is_cut_short(start: str, whole: str) -> bool:
+    """A user may have deleted the last sections. Without the first, Dagster would send telemetry."""
+    kept, rest = start.rstrip(), whole[len(start.rstrip()) :]
+    return not kept or not (rest.startswith("\n\n") or rest.isspace())
 
 
 @contextmanager
@@ -47,16 +63,28 @@ def history(home: Path, command_line: bool) -> Iterator[dg.DagsterInstance]:
     They would hold their places in the queue, and hold up the report. The caller has that
     command's lock, so the command that started them is gone.
     """
+    set_aside_damaged(home, SHARED)
     try:
         instance = dg.DagsterInstance.from_config(str(home))
         unfinished = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
     except Exception as error:
         raise StoreError(
             f"Dagster's history in {home} cannot be opened: {str(error).splitlines()[0]}\n"
-            "If you delete that folder, you lose the list of past runs and no results."
+            + (_no_room(home) or "If you delete that folder, you lose the list of past runs and no results.")
         ) from error
-    with instance:
-        for run in unfinished:
-            if from_command_line(run) == command_line:
+    stopped = [run for run in unfinished if from_command_line(run) == command_line]
+    set_aside_damaged(home, (f"history/runs/{run.run_id}.db" for run in stopped))
+    try:
+        with instance:
+            for run in stopped:
                 instance.report_run_failed(run, "The command that started this run was stopped.")
-        yield instance
+            yield instance
+    except DBAPIError as error:
+        raise StoreError(
+            f"Dagster's history in {home} cannot be written: {error.orig}. {_no_room(home)}".strip()
+        ) from error
+
+
+def _no_room(home: Path) -> str:
+    """SQLite often calls a full disk an I/O error."""
+    return "The disk is full." if shutil.disk_usage(home).free < _LEAST_ROOM else ""

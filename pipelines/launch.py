@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from onwing.alerts.journal import Journal
 from onwing.assets.systems import register_systems
 from onwing.fleet import Fleet
 from onwing.graph import JOBS, STAGES
@@ -54,7 +55,11 @@ def run_fleet(
             register_systems(instance, fleet.systems())
             for name in fleet.partitions("labels", system):
                 problems += run("system", name) or run("compare", name)
-        return problems + run("publish")
+        if not (unpublished := run("publish")) and until == "worklist":
+            # No report follows, which would do this.
+            with fleet.turn():
+                Journal(fleet.output).mark_as_seen()
+        return problems + unpublished
 
 
 @contextmanager

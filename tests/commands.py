@@ -2,6 +2,7 @@
 
 import sys
 
+import connections
 import polars as pl
 from click.testing import CliRunner
 
@@ -15,7 +16,9 @@ TOO_LATE = "2031-01-01T00:00:00Z"
 
 def onwing(*arguments, code=0):
     """Run a command in this process. An exception that would be a traceback is raised."""
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    with connections.recording() as addresses:
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert not connections.beyond_loopback(addresses)
     assert result.exit_code == code, result.output
     assert "Traceback" not in result.output
     return result

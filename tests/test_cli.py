@@ -231,13 +231,13 @@ def test_a_path_that_dagster_would_misread_is_refused(fleet_copy, name):
     assert list(folder.parent.iterdir()) == [folder]
 
 
-def test_a_damaged_history_can_be_deleted(fleet_copy):
+def test_a_damaged_history_is_set_aside(fleet_copy):
     (fleet_copy / "dagster/history").mkdir(parents=True)
     (fleet_copy / "dagster/history/runs.db").write_text("not a database" * 100)
-    assert "If you delete that folder" in onwing("run", fleet_copy, code=1).stderr
-    shutil.rmtree(fleet_copy / "dagster")
-    again = onwing("run", fleet_copy, "--system", "hydraulics", "--until", "train")
-    assert "train for system 'hydraulics': unchanged" in again.stderr
+    result = onwing("run", fleet_copy, "--system", "hydraulics", "--until", "train")
+    assert "runs.db is damaged" in result.stderr
+    assert "train for system 'hydraulics': unchanged" in result.stderr
+    assert (fleet_copy / "dagster/history/runs.db.damaged").read_text().startswith("not a database")
 
 
 def test_ui_refuses_a_port_in_use_and_a_second_daemon(fleet_copy):

@@ -9,6 +9,7 @@ import sys
 import time
 from dataclasses import dataclass
 
+import connections
 import dagster as dg
 import pytest
 import requests
@@ -92,6 +93,7 @@ def server(tmp_path_factory):
     configure(folder, evaluation={"repeats": 1})
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
+    tracing = connections.tracing(log := folder.with_name("connections.log"))
 
     with dg.DagsterInstance.from_config(str(dagster_home(folder))) as history:
         # As a power cut leaves them. Four fill the queue.
@@ -99,7 +101,7 @@ def server(tmp_path_factory):
             history.add_run(dg.DagsterRun("cut_off", status=STARTED))
         miss_a_night(history)
         process = subprocess.Popen(
-            [*ONWING, "ui", folder, "--port", str(port)],
+            [*tracing, *ONWING, "ui", folder, "--port", str(port)],
             # As a shell starts a background job.
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN),
         )
@@ -112,6 +114,8 @@ def server(tmp_path_factory):
             process.terminate()
             code = process.wait(PATIENCE)
     assert code == 0 and not listening(port)
+    if tracing:
+        assert not connections.beyond_loopback(connections.traced(log))
 
 
 def listening(port):

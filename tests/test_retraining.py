@@ -107,10 +107,13 @@ def test_a_registry_that_is_damaged_or_of_a_later_format(fleet, reason, monkeypa
     monkeypatch.setattr(champion, "code_fingerprint", lambda: "another")
     assert reason() == "the release of onwing changed"
     folder = champion.registry_of(fleet, SYSTEM).folder
+    for spares in list(folder.rglob("spare")):
+        shutil.rmtree(spares)
     next(folder.glob("0001-*/rules-*")).write_text("")
     assert "missing or damaged" in reason()
     assert len(list(folder.glob("0*"))) == 1
     for text, message in (("{", "Restore it from a backup"), (json.dumps({"format": 2}), "a later release")):
+        shutil.rmtree(folder / "spare", ignore_errors=True)
         (folder / "registry.json").write_text(text)
         with pytest.raises(StoreError, match=message):
             run_stage(fleet, "train", SYSTEM)

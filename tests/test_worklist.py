@@ -245,6 +245,7 @@ def test_a_system_that_fails_after_a_part_is_replaced_and_recovers(fleet_copy, m
 
     def line():
         run_stage(fleet, "worklist")
+        Journal(fleet.output).mark_as_seen()
         return fleet.table("worklist").filter(**{key: part[key] for key in PART})["action", "cause"].row(0)
 
     slot = fleet.slot("forecast", part["system"])

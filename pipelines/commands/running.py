@@ -123,9 +123,9 @@ def _run(
 def _summed_up(fleet: "Fleet", work: Callable[[], list[str]], study: bool = False) -> None:
     """Do work that returns what went wrong, and show the results if it published any."""
     report = fleet.slot("report")
-    before = report.manifest()
+    before = report.last_readable()
     problems = work()
-    if report.manifest() != before:
+    if report.last_readable() not in (before, None):
         click.echo(summary(fleet, study))
     if problems:
         raise OnwingError("\n".join(problems))

@@ -22,6 +22,10 @@ class StoreError(OnwingError):
     """A stored table is missing, damaged, out of date or from a later release."""
 
 
+class DamageError(StoreError):
+    """A stored file is not as it was written."""
+
+
 class NotReadyError(StoreError):
     """A stage cannot run until another has. It is not itself at fault."""
 

@@ -22,7 +22,9 @@ def view_script(fleet: Fleet) -> str:
             if manifest := slot.manifest():
                 snapshot.include(slot, manifest, manifest.tables)
                 for name, shards in manifest.tables.items():
-                    paths.setdefault(name, []).extend(snapshot.path(name, shard) for shard in shards)
+                    paths.setdefault(name, []).extend(
+                        snapshot.path(name, shard, checked=False) for shard in shards
+                    )
     if not paths:
         raise StoreError("No table has been published yet; `onwing run` makes them.")
     views = (
@@ -49,5 +51,5 @@ def scan(fleet: Fleet, table: str) -> pl.LazyFrame:
     """Return a table, as it is published now, for Polars to read lazily."""
     parts = [TABLES[table].empty().lazy()] if table in TABLES else []
     for snapshot in fleet.snapshots(table):
-        parts += [snapshot.scan(table, shard) for shard in snapshot.shards(table)]
+        parts += [snapshot.scan(table, shard, checked=False) for shard in snapshot.shards(table)]
     return pl.concat(parts, how="diagonal_relaxed")

@@ -1,17 +1,22 @@
 """A fleet's journal, ``history/``: what cannot be rebuilt from the input, and so is kept out of the store.
 
-Each file is Parquet, carries its format, and is replaced whole. Only the ``worklist`` stage writes them.
+Each file is Parquet, carries its format, and is replaced whole, and has a spare. Whoever writes one
+holds the fleet's turn.
 """
 
+import functools
+import io
 import json
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 
-from onwing.errors import StoreError
+from onwing.errors import DamageError, StoreError
 from onwing.settings import Settings
-from onwing.store.files import file_stamp, replacing, write_text
+from onwing.store import seals, spares
+from onwing.store.files import file_stamp, write_bytes, write_text
 from onwing.store.manifest import fingerprint
 
 JOURNAL_FORMAT = 1
@@ -27,22 +32,40 @@ class Journal:
         path = self.folder / f"{name}.parquet"
         if not path.exists():
             return empty
-        try:
-            with path.open("rb") as file:
-                version = int(pl.read_parquet_metadata(file)[_FORMAT_KEY])
-            if version > JOURNAL_FORMAT:
-                raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
-            return pl.concat([empty, pl.read_parquet(path.read_bytes())], how="diagonal_relaxed")
-        except (pl.exceptions.PolarsError, KeyError, ValueError):
-            raise StoreError(
-                f"{path} is damaged. Restore it from a backup, or move it away to go on without what it held."
-            ) from None
+        data = path.read_bytes()
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, KeyError, ValueError):
+            if not seals.is_broken(data):
+                if int(pl.read_parquet_metadata(io.BytesIO(data))[_FORMAT_KEY]) > JOURNAL_FORMAT:
+                    raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
+                return pl.concat([empty, pl.read_parquet(data)], how="diagonal_relaxed")
+        raise DamageError(
+            f"{path} is damaged. `onwing run` restores it if its spare is sound. "
+            "Restore it from a backup if not, or move it away to go on without what it held."
+        )
 
     def write(self, name: str, rows: pl.DataFrame) -> None:
-        path = self.folder / f"{name}.parquet"
+        path, content = self.folder / f"{name}.parquet", io.BytesIO()
         path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as aside, aside.open("wb") as file:
-            rows.write_parquet(file, metadata={_FORMAT_KEY: str(JOURNAL_FORMAT)})
+        rows.write_parquet(content, metadata={_FORMAT_KEY: str(JOURNAL_FORMAT), "onwing_seal": seals.BLANK})
+        write_bytes(path, seals.sealed(content.getvalue()))
+        spares.keep(path)
+
+    def mend(self) -> None:
+        """Restore what is damaged or missing, and seal what an earlier release wrote."""
+        for folder in (self.folder, self.folder / "forecasts"):
+            for path in spares.files_in(folder, "*.parquet"):
+                name = path.relative_to(self.folder).with_suffix("").as_posix()
+                spares.mend(path, read := functools.partial(self.read, name, pl.DataFrame()))
+                if path.exists() and not seals.has_seal(path.read_bytes()):
+                    self.write(name, read())
+        for path in spares.files_in(self.folder / "settings", "*.json"):
+            spares.restore(path)
+            if path.exists():
+                spares.keep_once(path)
+
+    def mark_as_seen(self) -> None:
+        """From now on, tell changes from the latest lines."""
+        self.write("last_run", self.read("latest", pl.DataFrame()))
 
     def append(self, name: str, rows: pl.DataFrame, now: datetime) -> None:
         """Add rows to a table that has a file for each month."""
@@ -55,11 +78,15 @@ class Journal:
         files = sorted((self.folder / name).glob("*.parquet"))
         return {f"{name}/{file.stem}": file_stamp(file) for file in files}
 
+    def last_month(self, name: str, empty: pl.DataFrame) -> pl.DataFrame:
+        return self.read(max(months), empty) if (months := self.months(name)) else empty
+
     def keep_settings(self, settings: Settings) -> None:
         path = self.folder / "settings" / f"{settings_id(settings)}.json"
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             write_text(path, json.dumps(_without_secrets(settings), indent=1, ensure_ascii=False) + "\n")
+            spares.keep(path)
 
 
 def settings_id(settings: Settings) -> str:

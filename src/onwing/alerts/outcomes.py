@@ -13,10 +13,16 @@ from onwing.worklist import PART
 _FLIGHT = ["system", "position", "flight_id"]
 
 
-def issued(lines: pl.DataFrame, latest: pl.DataFrame, horizons: Sequence[int], now: datetime) -> pl.DataFrame:
-    """Return, as rows of ``past_forecasts``, the scored lines that say something new since the latest."""
+def issued(
+    lines: pl.DataFrame, latest: pl.DataFrame, past: pl.DataFrame, horizons: Sequence[int], now: datetime
+) -> pl.DataFrame:
+    """Return, as rows of ``past_forecasts``, the scored lines that say something new.
+
+    A run that was stopped may have added to the ``past`` forecasts what is not yet in the ``latest`` lines.
+    """
     said = [*PART, "flight_id", "model", "action", "remaining"]
-    new = lines.drop_nulls("remaining").join(latest, on=said, how="anti", maintain_order="left")
+    known = pl.concat([latest.select(said), past.select(said).unique(PART, keep="last")])
+    new = lines.drop_nulls("remaining").join(known, on=said, how="anti", maintain_order="left")
     rows = (
         new.with_columns(issued_at=pl.lit(now), horizon=horizon, probability=chance_column(horizon))
         for horizon in horizons

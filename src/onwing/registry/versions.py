@@ -6,21 +6,26 @@ never changes once it is listed.
 
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
-from filelock import BaseFileLock, FileLock
+from filelock import FileLock
 from pydantic import BaseModel
 
 from onwing.errors import StoreError
 from onwing.registry.basis import Basis, Summary
-from onwing.store.files import read_record, replacing, write_text
+from onwing.store import spares
+from onwing.store.files import read_record, replacing, write_record, write_text
 from onwing.store.manifest import Manifest
 from onwing.store.slot import Slot, folder_name
 
 REGISTRY_FORMAT = 1
+# Marks a folder until it is listed, which tells what a killed run left from a champion whose list is lost.
+_DRAFT = "draft"
 
 
 class Version(BaseModel):
@@ -76,17 +81,46 @@ class Registry:
         self.folder, self._system = models / folder_name(system), system
         self._path = self.folder / "registry.json"
 
-    def lock(self) -> BaseFileLock:
-        """Return the lock that is held while training or rolling back. Readers need none."""
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Hold the lock for training or rolling back, and first mend the files. Readers need no lock."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / "registry.lock")
+        with FileLock(self.folder / "registry.lock"):
+            self._mend()
+            yield
+
+    def _mend(self) -> None:
+        """Of the versions, only those are read that a run or a rollback may use."""
+        for path in spares.files_in(self.folder, self._path.name):
+            spares.mend(path, self.state)
+        state = self.state()
+        listed = {state.baseline, *(version.folder for version in state.versions)}
+        for folder in self.folder.glob("*-*"):
+            if folder.is_dir() and folder.name not in listed and _is_draft(folder):
+                self.discard(folder.name)
+        needed = {own.folder: own for own in (state.version(state.in_use), state.previous) if own}
+        for name in sorted({*needed, state.baseline} - {""}):
+            self._mend_folder(name, needed.get(name))
+
+    def _mend_folder(self, name: str, version: Version | None) -> None:
+        (self.folder / name / _DRAFT).unlink(missing_ok=True)
+        for path in (paths := spares.files_in(self.folder / name)):
+            spares.restore(path)
+        unspared = [path for path in paths if not spares.spare_of(path).exists()]
+        if unspared and self.basis(name) and (version is None or self.manifest(version)):
+            for path in unspared:
+                spares.keep(path)
 
     def state(self) -> State:
-        remedy = "Restore it from a backup, or move its folder away to train afresh."
+        remedy = (
+            "`onwing run` restores it if its spare is sound. "
+            "Restore it from a backup if not, or move its folder away to train afresh."
+        )
         return read_record(self._path, State, REGISTRY_FORMAT, remedy) or State(system=self._system)
 
     def save(self, state: State) -> None:
-        write_text(self._path, state.model_dump_json(indent=1))
+        write_record(self._path, state, indent=1)
+        self._mend()
         for version in state.versions:
             if version.outcome == "rejected" and version.folder != state.baseline:
                 self.discard(version.folder)
@@ -95,6 +129,7 @@ class Registry:
         """Its name is unique, so that no champion's is written over, even if the list is lost."""
         name = f"{label}-{uuid.uuid4().hex[:8]}"
         (self.folder / name).mkdir()
+        (self.folder / name / _DRAFT).touch()
         return name
 
     def discard(self, folder: str) -> None:
@@ -124,3 +159,7 @@ class Registry:
         write_text(self.folder / folder / "basis.json", basis.summary.model_dump_json(indent=1))
         with replacing(self.folder / folder / "basis.parquet") as aside, aside.open("wb") as file:
             basis.rows.write_parquet(file)
+
+
+def _is_draft(folder: Path) -> bool:
+    return (folder / _DRAFT).exists() or not any(folder.iterdir())

@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from onwing.alerts.journal import Journal
 from onwing.fleet import Fleet
 from onwing.report.content import gather
 from onwing.report.page import render
 from onwing.report.removal_rates import removal_rates
 from onwing.stages.work import Work
-from onwing.store.files import write_text
+from onwing.store.files import clear_aside, write_text
+from onwing.store.slot import GRACE_SECONDS
 
 
 def variants(fleet: Fleet) -> list[str]:
@@ -31,4 +33,10 @@ def build(work: Work) -> None:
 
 
 def deliver(work: Work) -> None:
+    # An export may be writing into this folder.
+    clear_aside(work.fleet.output, older_than=GRACE_SECONDS)
     write_text(work.fleet.report, work.read("report").item())
+    # Changes are told from one full run to the next, so that the morning's list has all of the day's.
+    # This comes last, so that a run that stops on the way hides none from the next report.
+    if not work.fleet.scoring_only:
+        Journal(work.fleet.output).mark_as_seen()

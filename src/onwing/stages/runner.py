@@ -15,6 +15,7 @@ from onwing.fleet import Fleet
 from onwing.freshness import Freshness
 from onwing.graph import ALL_STAGES
 from onwing.progress import log
+from onwing.stages.mending import despite_numbas_cache, keep_spares, mend
 from onwing.stages.work import Share, ShareDone, Work
 from onwing.store.manifest import Failure, Manifest
 from onwing.store.slot import Slot
@@ -26,6 +27,7 @@ class Outcome:
     rebuilt: bool
 
 
+@despite_numbas_cache
 def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
     """Bring one stage up to date, for one system if it comes from ``labels`` to ``forecast``.
 
@@ -44,9 +46,7 @@ def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
     """
     system = fleet.find_system(system or "") if ALL_STAGES[stage].per_system else None
     slot, module = fleet.slot(stage, system), importlib.import_module(f"onwing.stages.{stage}")
-    # Read first, so that a slot that a later release wrote is refused before anything is written to it.
-    slot.manifest()
-    slot.failure()
+    mend(fleet, stage, system)
     with _recording_failure(slot):
         variant = module.prepare(fleet, system) if hasattr(module, "prepare") else ""
     with nullcontext() if ALL_STAGES[stage].is_long else fleet.turn(system), slot.lock():
@@ -55,6 +55,7 @@ def run_stage(fleet: Fleet, stage: str, system: str | None = None) -> Outcome:
             return attempt(lambda: _run(module, fleet, stage, system, freshness, variant))
 
 
+@despite_numbas_cache
 def run_share(fleet: Fleet, stage: str, system: str | None, share: int, shares: int) -> None:
     """Build one of so many shares of a stage's parts, counted from 0, and publish nothing.
 
@@ -91,7 +92,8 @@ def _recording_failure(slot: Slot) -> Iterator[None]:
     except (Exception, PanicException) as error:
         verdicts = error.verdicts if isinstance(error, GateError) else []
         failure = Failure(failed_at=datetime.now(UTC), message=explain(slot.label, error), verdicts=verdicts)
-        with slot.lock():
+        # On a full disk this fails too, and must not hide the cause.
+        with suppress(OSError), slot.lock():
             slot.record_failure(failure)
         raise
 
@@ -139,7 +141,6 @@ def _run(
     if current := _current(fleet, stage, system, freshness, variants):
         slot.clear_shares()
         slot.clear_failure()
-        slot.sweep(current)
         log.info("%s: unchanged", slot.label)
         return Outcome(current, rebuilt=False)
 
@@ -151,6 +152,8 @@ def _run(
     manifest = work.gated(freshness.recipe(stage), variants[0])
     slot.publish(manifest)
     slot.clear_shares()
+    if ALL_STAGES[stage].is_long:
+        keep_spares(slot)
     if hasattr(module, "deliver"):
         module.deliver(work)
     return Outcome(manifest, rebuilt=True)

@@ -35,6 +35,7 @@ def variants(fleet: Fleet) -> list[str]:
 
 def build(work: Work) -> None:
     settings, journal, now = work.settings, Journal(work.fleet.output), datetime.now(UTC)
+    journal.mend()
     flights, latest = work.read("flights"), journal.read("latest", _no_lines(work))
     parts = work.read("aircraft").filter(~pl.col("run_to_failure")).join(work.read("systems"), how="cross")
     records = {name: work.read(name) for name in _RECORDS}
@@ -74,7 +75,8 @@ def build(work: Work) -> None:
     work.expectations.append(row_count("worklist", "it has one line for each part in service", parts.height))
     work.add("alerts", outcomes.with_outcomes(alerts, _lives(tables, alerts)))
 
-    _add_past_forecasts(work, journal, outcomes.issued(lines, latest, settings.labels.horizons, now))
+    past = journal.last_month("forecasts", TABLES["past_forecasts"].empty())
+    _add_past_forecasts(work, journal, outcomes.issued(lines, latest, past, settings.labels.horizons, now))
     work.add("track_record", _track_record(work, tables))
 
 
@@ -87,9 +89,6 @@ def deliver(work: Work) -> None:
     issued = work.scan("past_forecasts", work.shards("past_forecasts")[-1]).collect()
     journal.append("forecasts", issued, datetime.now(UTC))
     journal.write("latest", lines)
-    # Changes are told from one full run to the next, so that the morning's list has all of the day's.
-    if not fleet.scoring_only:
-        journal.write("last_run", lines)
     if fleet.as_of is None:
         webhook.send(journal, alerts, work.settings)
     try:

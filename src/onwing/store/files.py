@@ -1,19 +1,24 @@
 """Writing files so that a reader, or a crash, sees the old one or the new one whole."""
 
+import errno
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from onwing.errors import StoreError
+from onwing.errors import DamageError, StoreError
+from onwing.store import seals
 from onwing.store.manifest import fingerprint
 
 Record = TypeVar("Record", bound=BaseModel)
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -22,8 +27,21 @@ def set_aside(folder: Path) -> Iterator[Path]:
     aside = folder / f".{uuid.uuid4().hex}.tmp"
     try:
         yield aside
+    except OSError as error:
+        # A write that fails does not say where it was going.
+        if error.errno in _NO_ROOM and not error.filename:
+            error.filename = str(folder)
+        raise
     finally:
         aside.unlink(missing_ok=True)
+
+
+def clear_aside(folder: Path, older_than: float | None = None) -> None:
+    """Delete what killed writers had set aside. Without an age in seconds, the caller has their lock."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.tmp"):
+        with suppress(FileNotFoundError):
+            if older_than is None or path.stat().st_mtime < time.time() - older_than:
+                path.unlink()
 
 
 def put_in_place(aside: Path, path: Path) -> None:
@@ -32,12 +50,32 @@ def put_in_place(aside: Path, path: Path) -> None:
     aside.replace(path)
 
 
+def sync_folder(folder: Path) -> None:
+    """Make the renames in a folder outlast a power cut."""
+    try:
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+    except OSError as error:
+        # Windows opens no folder, and some network file systems sync none.
+        if error.errno not in (errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOTSUP):
+            raise
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which replaces ``path`` if the block ends without an error."""
     with set_aside(path.parent) as aside:
         yield aside
         put_in_place(aside, path)
+    sync_folder(path.parent)
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with replacing(path) as aside:
+        aside.write_bytes(data)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -51,14 +89,21 @@ def file_stamp(path: Path) -> str:
     return fingerprint(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
+def write_record(path: Path, record: BaseModel, indent: int | None = None) -> None:
+    fields = record.model_dump_json(indent=indent).removesuffix("}")
+    write_bytes(path, seals.sealed(f'{fields},"seal":"{seals.BLANK}"}}'.encode()))
+
+
 def read_record(path: Path, kind: type[Record], latest_format: int, remedy: str) -> Record | None:
     """Read a JSON file that carries its format, if it exists. ``remedy`` says what to do if it is damaged."""
     try:
-        record = json.loads(path.read_bytes())
+        record = json.loads(data := path.read_bytes())
         if record["format"] > latest_format:
             raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
-        return kind.model_validate(record)
+        if not seals.is_broken(data):
+            return kind.model_validate(record)
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError):
-        raise StoreError(f"{path} is damaged. {remedy}") from None
+        pass
+    raise DamageError(f"{path} is damaged. {remedy}")

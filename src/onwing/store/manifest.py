@@ -38,6 +38,8 @@ class Manifest(BaseModel):
     ``recipe`` fingerprints its code, settings and upstream tables: while that still holds, the
     output is current. ``variant`` tells apart outputs that are all current but may be worth
     redoing, such as an extract of files that have changed since, or a quick evaluation.
+    ``retired`` names the files that it, or one shortly before it, replaced; the first releases left that out.
+    ``checked_at`` is when the shards were last known to be sound, if that was after publishing.
     """
 
     format: int = STORE_FORMAT
@@ -47,6 +49,14 @@ class Manifest(BaseModel):
     tables: dict[str, list[Shard]]
     facts: dict[str, Any]
     verdicts: list[Verdict]
+    retired: list[str] | None = None
+    checked_at: datetime | None = None
+
+    def shards(self) -> list[Shard]:
+        return [shard for shards in self.tables.values() for shard in shards]
+
+    def files(self) -> set[str]:
+        return {shard.file for shard in self.shards()}
 
     def digest(self, tables: Iterable[str]) -> str:
         """Fingerprint some tables' content alone, so that rebuilding the same rows disturbs nothing."""

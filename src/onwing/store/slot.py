@@ -6,12 +6,25 @@ import os
 import re
 import shutil
 import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
 from filelock import BaseFileLock, FileLock
 
-from onwing.store.files import Record, put_in_place, read_record, replacing, set_aside, write_text
+from onwing.errors import DamageError
+from onwing.progress import log
+from onwing.store import soundness
+from onwing.store.files import (
+    clear_aside,
+    put_in_place,
+    read_record,
+    replacing,
+    set_aside,
+    sync_folder,
+    write_record,
+)
 from onwing.store.manifest import STORE_FORMAT, Failure, Manifest, Shard, fingerprint
 from onwing.store.parquet import checksum, write_parquet
 
@@ -34,24 +47,64 @@ class Slot:
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder.with_suffix(".lock"), is_singleton=True)
 
+    @property
+    def manifest_path(self) -> Path:
+        return self.folder / "manifest.json"
+
     def manifest(self) -> Manifest | None:
-        return self._load("manifest.json", Manifest)
+        return read_record(self.manifest_path, Manifest, STORE_FORMAT, "`onwing run` will rebuild it.")
+
+    def last_readable(self) -> Manifest | None:
+        """Return the manifest, unless it is damaged."""
+        with contextlib.suppress(DamageError):
+            return self.manifest()
+        return None
 
     def failure(self) -> Failure | None:
-        return self._load("failure.json", Failure)
-
-    def _load(self, name: str, kind: type[Record]) -> Record | None:
-        remedy = "Delete it, and `onwing run` will rebuild it."
-        return read_record(self.folder / name, kind, STORE_FORMAT, remedy)
+        """A damaged record still shows that the last attempt failed."""
+        try:
+            remedy = f"It said why stage {self.label} had failed."
+            return read_record(self.folder / "failure.json", Failure, STORE_FORMAT, remedy)
+        except DamageError as error:
+            return Failure(failed_at=datetime.now(UTC), message=str(error))
 
     def is_whole(self, shard: Shard) -> bool:
+        """This is enough for a writer, since :meth:`mend` has deleted what was damaged."""
         path = self.folder / shard.file
         return path.is_file() and path.stat().st_size == shard.size
 
     def damage(self, manifest: Manifest) -> Path | None:
-        """Return the first of a manifest's files that is missing or has changed size."""
-        shards = (shard for shards in manifest.tables.values() for shard in shards)
-        return next((self.folder / shard.file for shard in shards if not self.is_whole(shard)), None)
+        """Return the first of a manifest's files that is missing or has changed."""
+        return next(self._damaged(manifest), None)
+
+    def _damaged(self, manifest: Manifest) -> Iterator[Path]:
+        since = _checked_at(manifest)
+        for shard in manifest.shards():
+            if soundness.is_damaged(self.folder / shard.file, shard, since):
+                yield self.folder / shard.file
+
+    def mend(self) -> bool:
+        """Name and delete what is damaged, for the stage to rebuild. Say whether its tables are sound."""
+        try:
+            manifest, started = self.manifest(), datetime.now(UTC)
+        except DamageError:
+            log.warning("%s is damaged, so stage %s must be built again.", self.manifest_path, self.label)
+            self.manifest_path.unlink()
+            manifest = None
+        # On a full disk, this makes the room to go on.
+        self.sweep(manifest)
+        if manifest is None:
+            return False
+        for path in (damaged := set(self._damaged(manifest))):
+            log.warning("%s is missing or damaged, so stage %s must be built again.", path, self.label)
+            path.unlink(missing_ok=True)
+        large = (own.file for own in manifest.shards() if own.size > soundness.SMALL_BYTES)
+        if not damaged and any(
+            (self.folder / name).stat().st_mtime > _checked_at(manifest) for name in large
+        ):
+            # They were copied or touched. Without this, every run would read them all.
+            write_record(self.manifest_path, manifest.model_copy(update={"checked_at": started}))
+        return not damaged
 
     def write(self, table: str, frame: pl.DataFrame) -> Shard:
         """Write a shard. Nothing reads it until a manifest names it."""
@@ -88,31 +141,38 @@ class Slot:
                 shutil.rmtree(share.folder)
 
     def publish(self, manifest: Manifest) -> None:
-        previous = self.manifest()
-        for name in _files(previous) - _files(manifest):
-            # Its grace runs from now.
-            with contextlib.suppress(OSError):
-                os.utime(self.folder / name)
-        write_text(self.folder / "manifest.json", manifest.model_dump_json())
+        before, retired = self.last_readable(), set()
+        if before:
+            replaced = before.files() - manifest.files()
+            for name in replaced:
+                # Its grace runs from now.
+                with contextlib.suppress(OSError):
+                    os.utime(self.folder / name)
+            retired = {name for name in {*replaced, *(before.retired or ())} if (self.folder / name).exists()}
+        manifest.retired = sorted(retired - manifest.files())
+        # After a power cut, a manifest must not name a shard whose rename was lost.
+        sync_folder(self.folder)
+        write_record(self.manifest_path, manifest)
         self.clear_failure()
         self.sweep(manifest)
 
     def record_failure(self, failure: Failure) -> None:
-        self.sweep(self.manifest())
-        write_text(self.folder / "failure.json", failure.model_dump_json())
+        self.sweep(self.last_readable())
+        write_record(self.folder / "failure.json", failure)
 
     def clear_failure(self) -> None:
         (self.folder / "failure.json").unlink(missing_ok=True)
 
     def sweep(self, published: Manifest | None) -> None:
-        """Delete what killed runs left behind, and the other shards whose grace is over."""
-        kept, expired = _files(published), time.time() - GRACE_SECONDS
-        for path in self.folder.iterdir():
-            if path.suffix == ".tmp" or (
-                path.suffix == ".parquet" and path.name not in kept and path.stat().st_mtime < expired
-            ):
+        """Delete what was never published, and the replaced shards whose grace is over."""
+        clear_aside(self.folder)
+        kept, retired = (published.files(), published.retired) if published else (set(), [])
+        expired, spared = time.time() - GRACE_SECONDS, set(retired or ())
+        for path in self.folder.glob("*.parquet"):
+            may_be_read = retired is None or path.name in spared
+            if path.name not in kept and not (may_be_read and path.stat().st_mtime >= expired):
                 path.unlink()
 
 
-def _files(manifest: Manifest | None) -> set[str]:
-    return {shard.file for shards in manifest.tables.values() for shard in shards} if manifest else set()
+def _checked_at(manifest: Manifest) -> float:
+    return (manifest.checked_at or manifest.published_at).timestamp()

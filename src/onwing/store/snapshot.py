@@ -9,9 +9,10 @@ import duckdb
 import polars as pl
 
 from onwing import sql
-from onwing.errors import StoreError
+from onwing.errors import DamageError
 from onwing.store.manifest import Manifest, Shard
 from onwing.store.slot import Slot
+from onwing.store.soundness import has_decayed
 from onwing.tables import TABLES
 from onwing.tables.schema import SQL_TYPES
 
@@ -25,7 +26,7 @@ class Snapshot:
 
     def include(self, slot: Slot, manifest: Manifest, tables: Iterable[str]) -> None:
         if damaged := slot.damage(manifest):
-            raise StoreError(f"{damaged} is missing or damaged; `onwing run` will rebuild it.")
+            raise _damage(damaged)
         # A table that an earlier release did not have is empty in what it published.
         self._tables |= {name: (slot, manifest.tables.get(name, [])) for name in tables}
         self.facts |= manifest.facts
@@ -33,15 +34,19 @@ class Snapshot:
     def shards(self, table: str) -> list[Shard]:
         return self._tables[table][1]
 
-    def path(self, table: str, shard: Shard) -> Path:
-        return self._tables[table][0].folder / shard.file
+    def path(self, table: str, shard: Shard, checked: bool = True) -> Path:
+        """Return a shard's file, for reading. To have it ``checked`` may mean reading all of it now."""
+        path = self._tables[table][0].folder / shard.file
+        if checked and has_decayed(path, shard):
+            raise _damage(path)
+        return path
 
-    def scan(self, table: str, shard: Shard) -> pl.LazyFrame:
-        rows = self.as_stored(table, shard)
+    def scan(self, table: str, shard: Shard, checked: bool = True) -> pl.LazyFrame:
+        rows = self.as_stored(table, shard, checked)
         return rows.fill_nan(None) if TABLES[table].hides_nan else rows
 
-    def as_stored(self, table: str, shard: Shard) -> pl.LazyFrame:
-        return pl.scan_parquet(self.path(table, shard), glob=False, hive_partitioning=False)
+    def as_stored(self, table: str, shard: Shard, checked: bool = True) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path(table, shard, checked), glob=False, hive_partitioning=False)
 
     def frames(self, table: str) -> Iterator[pl.DataFrame]:
         return (self.scan(table, shard).collect() for shard in self.shards(table))
@@ -76,6 +81,10 @@ class Snapshot:
 
     def query(self, table: str) -> str:
         return read_query(table, [self.path(table, shard) for shard in self.shards(table)])
+
+
+def _damage(path: Path) -> DamageError:
+    return DamageError(f"{path} is missing or damaged; `onwing run` will rebuild it.")
 
 
 def read_query(table: str, paths: list[Path]) -> str:

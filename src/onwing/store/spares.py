@@ -1,0 +1,85 @@
+"""Spare copies of the files that cannot be rebuilt as they were, in a folder ``spare`` beside them.
+
+A spare is a gzip file for the sake of its checksum, so that a damaged one never replaces anything.
+All of this is for whoever holds the lock of the file's writer.
+"""
+
+import gzip
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+from onwing.errors import DamageError
+from onwing.progress import log
+from onwing.store.files import clear_aside, write_bytes
+
+_FOLDER = "spare"
+
+
+def spare_of(path: Path) -> Path:
+    return path.parent / _FOLDER / f"{path.name}.gz"
+
+
+def keep(path: Path) -> None:
+    spare_of(path).parent.mkdir(exist_ok=True)
+    write_bytes(spare_of(path), gzip.compress(path.read_bytes(), compresslevel=0, mtime=0))
+
+
+def keep_once(path: Path) -> None:
+    if not spare_of(path).exists():
+        keep(path)
+
+
+def files_in(folder: Path, pattern: str = "*.*") -> list[Path]:
+    """Return the files that a folder has or, going by its spares, should have. Clear what a kill left."""
+    clear_aside(folder)
+    clear_aside(folder / _FOLDER)
+    spared = (folder / spare.stem for spare in (folder / _FOLDER).glob(f"{pattern}.gz"))
+    return sorted({*folder.glob(pattern), *spared})
+
+
+def mend(path: Path, read: Callable[[], object]) -> None:
+    """Restore a file that may change, or else renew its spare. ``read`` raises if the file is damaged."""
+    data, spare = _content(path), _spared(path)
+    if data != spare:
+        if data is not None and _can(read):
+            keep(path)
+        elif spare is not None:
+            _put_back(path, spare)
+
+
+def restore(path: Path) -> None:
+    """Restore a file that never changes, if it differs from its spare."""
+    if (spare := _spared(path)) is not None and spare != _content(path):
+        _put_back(path, spare)
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def _put_back(path: Path, spare: bytes) -> None:
+    write_bytes(path, spare)
+    log.warning("%s was missing or damaged, and has been restored from its spare.", path)
+
+
+def _spared(path: Path) -> bytes | None:
+    try:
+        with gzip.open(spare_of(path)) as file:
+            if data := file.read():
+                return data
+    except FileNotFoundError:
+        return None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        pass
+    log.warning("%s is damaged, and is dropped. It was only a spare.", spare_of(path))
+    spare_of(path).unlink()
+    return None
+
+
+def _can(read: Callable[[], object]) -> bool:
+    try:
+        read()
+    except DamageError:
+        return False
+    return True

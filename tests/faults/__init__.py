@@ -1,0 +1,1 @@
+"""A seeded harness that disturbs ``onwing run``, and compares what follows with an undisturbed run."""

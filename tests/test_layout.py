@@ -137,3 +137,21 @@ def test_moments_do_not_depend_on_how_memory_is_cut(dtype):
     assert cut.n_chunks() > 1
     found, wanted = (flight_moments(each, FLIGHTS, ["7m", "flight"]) for each in (cut, whole))
     assert_frame_equal(found, wanted, check_exact=True)
+
+
+def test_files_that_were_sorted_together_are_read_again_together(tmp_path, monkeypatch):
+    monkeypatch.setattr(extract_sorting, "DEEPEST", 1)
+    (folder := tmp_path / "readings.parquet").mkdir()
+    readings = recorded()
+    dealt = readings.filter(pl.col("time") < at(24 * 5)).sample(fraction=1, shuffle=True, seed=0)
+    for number, own in enumerate(dealt.iter_slices(100)):
+        own.write_parquet(folder / f"{number}.parquet")
+    dealt[:50].with_columns(pl.col("time").dt.offset_by("1s")).write_parquet(folder / "wrong.parquet")
+    assert run(tmp_path, None).table("input_stamps")["sorted_with"].unique().to_list() == [
+        f"{folder.name}/0.parquet"
+    ]
+
+    readings.filter(pl.col("time") >= at(24 * 5)).write_parquet(folder / "new.parquet")
+    assert run(tmp_path, None).table("input_stamps")["sorted_with"].null_count() == 1
+    (folder / "wrong.parquet").unlink()
+    assert_right(run(tmp_path, None))

@@ -38,9 +38,13 @@ def read_cells(
     """
     suffix, wanted = path.suffix.lower(), list(required.values())
     if suffix in PARQUET_SUFFIXES:
-        file = pyarrow.parquet.ParquetFile(pa.OSFile(os.fsencode(path)))
-        names = match_header(file.schema_arrow.names, required, optional, table)
-        for batch in numbered(file.iter_batches(batch_size=BATCH_VALUES // len(file.schema_arrow))):
+        # Left to itself, Arrow would hold the whole of a row group, however large.
+        file = pyarrow.parquet.ParquetFile(
+            pa.OSFile(os.fsencode(path)), buffer_size=1 << 16, pre_buffer=False
+        )
+        header = file.schema_arrow.names
+        names, is_large = match_header(header, required, optional, table), file.metadata.num_rows > 10_000
+        for batch in numbered(file.iter_batches(BATCH_VALUES // len(header), use_threads=is_large)):
             yield renamed(batch, names)
     elif suffix in WORKBOOK_SUFFIXES:
         as_text = {plain(theirs) for ours, theirs in (optional | required).items() if ours not in NUMBERS}
@@ -69,13 +73,21 @@ def numbered(blocks: Iterable[pa.RecordBatch | pa.Table | pl.DataFrame]) -> Iter
     first = 1
     for block in blocks:
         if not isinstance(block, pl.DataFrame):
-            # Polars knows no zone such as +05:30.
-            fields = [
-                f.with_type(pa.timestamp(f.type.unit, "UTC")) if getattr(f.type, "tz", None) else f
-                for f in block.schema
-            ]
-            block = pl.DataFrame(block.cast(pa.schema(fields)))
-        frame = block.with_columns(pl.col(pl.Categorical).cast(pl.String))
+            block = pl.DataFrame(_in_utc(block))
+        frame = (
+            block.with_columns(pl.col(pl.Categorical).cast(pl.String))
+            if pl.Categorical in block.dtypes
+            else block
+        )
         numbers = pl.int_range(first, first + frame.height, eager=True)
         first += frame.height
         yield Batch(frame, numbers, NO_REJECTS, frame.height)
+
+
+def _in_utc(block: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
+    """Polars knows no zone such as +05:30."""
+    for place, kind in enumerate(block.schema.types):
+        if getattr(kind, "tz", None) not in (None, "UTC"):
+            column = block.column(place).cast(pa.timestamp(kind.unit, "UTC"))
+            block = block.set_column(place, block.schema.names[place], column)
+    return block

@@ -17,7 +17,6 @@ from onwing.stages.extract_headers import Headers
 from onwing.stages.extract_packing import KEYS, Rows
 from onwing.stages.extract_shards import Written, write_shards
 from onwing.stages.work import ShareDone, Work
-from onwing.star.stretches import rows_of
 from onwing.store import blocks
 from onwing.store.manifest import Shard, fingerprint
 from onwing.store.snapshot import Snapshot
@@ -45,7 +44,7 @@ class Readings:
             work.settings.sensors.model_dump(exclude={"required", "conditions", "units"}),
         )
         published = work.earlier(self._origin)
-        stamps = feed.stamps(_stamps(published))
+        stamps = feed.stamps(dict(published.read("input_stamps").select("source", "stamp").iter_rows()))
         changed = dict(stamps)
         self._earlier = [(published, _claim(published, changed))]
         if work.share:
@@ -64,11 +63,12 @@ class Readings:
 
         batches = feed.read(list(changed)) if changed else ()
         new = (rows for batch in batches for rows in self._take(batch))
-        for written in write_shards(work, itertools.chain(self._keep_shards(), new), timetable):
+        shards, together = write_shards(work, itertools.chain(self._keep_shards(), new), timetable)
+        for written in shards:
             self._add(written)
         self.stretches = pl.concat(self._stretches, how="diagonal_relaxed")
         self.flights = pl.concat(self._flights, how="diagonal_relaxed").sort("source", ROW)
-        self._account(stamps)
+        self._account(stamps, self._groups(together))
         if work.share:
             self.index({})
             raise ShareDone
@@ -105,11 +105,15 @@ class Readings:
             snapshot, shard = shards[file]
             if file in whole and file not in merged:
                 self._add(Written(shard, stretches))
-                continue
-            frame = snapshot.scan("input_readings", shard).collect()[rows_of(stretches)]
-            sources = stretches["source"].repeat_by(stretches["rows"]).explode(empty_as_null=False)
-            columns = [column for column in frame if column.count() and column.name != "flight_id"]
-            yield Rows(pl.DataFrame(columns), sources, is_marked=True)
+            else:
+                yield Written(shard, stretches).rows(snapshot)
+
+    def _groups(self, together: set[str]) -> dict[str, str]:
+        """Return a name for the group of each source whose rows are mixed with others'."""
+        groups = dict(self._kept("input_stamps").select("source", "sorted_with").drop_nulls().iter_rows())
+        joining = {groups[name] for name in together & groups.keys()}
+        members = together | {name for name, group in groups.items() if group in joining}
+        return groups | dict.fromkeys(members, min(members, default=""))
 
     def _take(self, batch: Batch) -> Iterator[Rows]:
         """Note what a batch says of its sources, and yield its rows if it has any."""
@@ -139,7 +143,7 @@ class Readings:
         if batch.frame.height:
             yield Rows(batch.frame, sources(batch.numbers))
 
-    def _account(self, stamps: dict[str, str]) -> None:
+    def _account(self, stamps: dict[str, str], groups: dict[str, str]) -> None:
         work = self._work
         rejects = pl.concat(self._rejects, how="diagonal_relaxed").sort("source", ROW, "reason")
         rejected = collections.Counter(rejects["source"])
@@ -151,6 +155,7 @@ class Readings:
                 "rows": [self._rows[name] for name in stamps],
                 "rejected": [rejected[name] for name in stamps],
                 "stamp": list(stamps.values()),
+                "sorted_with": pl.Series(map(groups.get, names), dtype=pl.String),
                 **self._headers.columns(names),
             }
         )
@@ -174,13 +179,12 @@ class Readings:
         work.add("input_sensors", pl.DataFrame(rows, schema=TABLES["input_sensors"].schema, orient="row"))
 
 
-def _stamps(earlier: Snapshot) -> dict[str, str]:
-    return dict(earlier.read("input_stamps").select("source", "stamp").iter_rows())
-
-
 def _claim(earlier: Snapshot, stamps: dict[str, str]) -> pl.Expr:
     """Take the sources that it has up to date out of ``stamps``, and return what picks their rows."""
-    names = [name for name, stamp in _stamps(earlier).items() if stamps.get(name) == stamp]
+    read = earlier.read("input_stamps").select("source", "stamp", "sorted_with").rows()
+    # Rows that were sorted together cannot be told apart, so their sources are read again together.
+    broken = {group for name, stamp, group in read if group is not None and stamps.get(name) != stamp}
+    names = [name for name, stamp, group in read if stamps.get(name) == stamp and group not in broken]
     for name in names:
         del stamps[name]
     return pl.col("source").is_in(pl.Series(names, dtype=pl.String).implode())

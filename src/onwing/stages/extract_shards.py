@@ -18,24 +18,35 @@ from onwing.sources.validity import count_values
 from onwing.stages.extract_packing import KEYS, Packer, Rows, joined
 from onwing.stages.extract_sorting import Overlaps, in_order
 from onwing.stages.work import Work
-from onwing.star.stretches import in_runs, stretches_of
+from onwing.star.stretches import in_runs, rows_of, stretches_of
 from onwing.store import blocks
 from onwing.store.manifest import Shard
+from onwing.store.snapshot import Snapshot
 
 
 class Written(NamedTuple):
     shard: Shard
     stretches: pl.DataFrame
 
+    def rows(self, snapshot: Snapshot) -> Rows:
+        """Read the stretches back."""
+        frame = snapshot.scan("input_readings", self.shard).collect()[rows_of(self.stretches)]
+        sources = self.stretches["source"].repeat_by(self.stretches["rows"]).explode(empty_as_null=False)
+        columns = [column for column in frame if column.count() and column.name != "flight_id"]
+        return Rows(pl.DataFrame(columns), sources, is_marked=True)
 
-def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> Iterator[Written]:
-    """Yield the shards that hold these rows. They are not yet part of the stage's output."""
+
+def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> tuple[list[Written], set[str]]:
+    """Return shards that hold these rows, and the sources that had to be sorted together.
+
+    The shards are not yet part of the stage's output.
+    """
     overlaps, on_ground = Overlaps(), Packer(timetable)
     write = functools.partial(_write, work, timetable)
 
     def written(packs: Iterable[list[Rows]]) -> Iterator[Written]:
         for done, left in thread_map(write, packs, work.blocks_at_once()):
-            overlaps.note(done.shard.facts["valid"], done.stretches)
+            overlaps.note(*done)
             yield done
             for pack in on_ground.add(left) if left else ():
                 yield write(pack, whole=True)[0]
@@ -44,12 +55,17 @@ def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> Ite
         while not overlaps.are_many and (pack := next(packs, None)):
             yield pack
 
-    packs = Packer(timetable).packs(every)
-    yield from written(while_in_order(packs))
-    rest = in_order(work, map(joined, packs, itertools.repeat(work.settings.sensors)))
-    yield from written(Packer(timetable).packs(rest))
-    for pack in on_ground.rest():
-        yield write(pack, whole=True)[0]
+    packs, together = Packer(timetable).packs(every), set[str]()
+    shards = list(written(while_in_order(packs)))
+    if overlaps.are_many:
+        involved = [done for done in shards if overlaps.involve(done.shard)]
+        shards = [done for done in shards if not overlaps.involve(done.shard)]
+        scattered = itertools.chain(
+            (done.rows(work) for done in involved),
+            (joined(pack, work.settings.sensors) for pack in itertools.chain(on_ground.rest(), packs)),
+        )
+        shards += written(Packer(timetable).packs(in_order(work, scattered, together)))
+    return shards + [write(pack, whole=True)[0] for pack in on_ground.rest()], together
 
 
 def _write(

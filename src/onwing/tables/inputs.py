@@ -75,6 +75,7 @@ INPUT_TABLES = (
         (
             _SOURCE,
             Column("stamp", "text", "What tells the next run whether it has changed"),
+            Column("sorted_with", "text", "The first of the sources that it was sorted with", nullable=True),
             Column("sensors", "text", "Its sensors, as a JSON list"),
             Column("ignored", "text", "Likewise, the columns and sensors that were left out"),
             Column("units", "text", "Likewise, pairs of a sensor and a unit that long readings give it"),

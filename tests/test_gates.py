@@ -71,6 +71,20 @@ def test_each_kind_of_expectation_fails_alone_and_shows_the_row(fleet, table, sp
     assert {row["aircraft_id"] for row in verdict.samples} == {"A"}
 
 
+def test_wide_shards_are_judged_a_part_at_a_time(fleet, monkeypatch):
+    monkeypatch.setattr("onwing.store.snapshot.COLUMNS_AT_ONCE", 1)
+    work, star = Work(fleet, "moments", None, recipe=""), fleet.slot("star")
+    work.include(star, star.manifest(), ["flights"])
+    moments, spoil = fleet.table("moments"), first_row("variance:egt", -1.0)
+    for part in (spoil(moments[:2]), moments[2:4], spoil(moments[4:]), moments[:1]):
+        work.add("moments", part)
+    verdicts = judge(work, list(declared(TABLES["moments"])))
+    assert [(v.expectation[:11], v.observed) for v in verdicts if not v.passed] == [
+        ("no two rows", 2),
+        ("no variance", 2),
+    ]
+
+
 def test_an_empty_table_fails(fleet):
     assert [verdict.describe() for verdict in failed(fleet, "flights", pl.DataFrame.clear)] == [
         "  table flights: expected that it has rows, but found 0"

@@ -27,13 +27,28 @@ def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
     tables |= set(re.findall(r"FROM (\w+)", measures)) & TABLES.keys()
     with snapshot.database(*tables) as database:
         expectations = [_narrowed(database, e) if e.key else e for e in expectations]
-        observed = _aggregates(database, {e: f"coalesce({e.measure}, 0)::DOUBLE" for e in expectations})
-        passed = within_bounds([(e.low, observed[e], e.high) for e in expectations])
-        broken = [e for e, holds in zip(expectations, passed, strict=True) if e.offenders and not holds]
-        samples = _aggregates(database, {e: _first_offenders(e) for e in broken})
+        wide = [e for e in expectations if TABLES[e.table].in_blocks and "COLUMNS(" in e.measure]
+        observed, samples = _measured(database, [e for e in expectations if e not in wide])
+        observed |= dict.fromkeys(wide, 0.0)
+        for table in {e.table for e in wide}:
+            for query in snapshot.wide_queries(table):
+                database.execute(f"CREATE OR REPLACE VIEW {table} AS {query}")
+                counts, more = _measured(database, [e for e in wide if e.table == table])
+                observed |= {e: observed[e] + count for e, count in counts.items()}
+                samples = more | samples
+    passed = within_bounds([(e.low, observed[e], e.high) for e in expectations])
     return [
         _verdict(e, holds, observed[e], samples.get(e)) for e, holds in zip(expectations, passed, strict=True)
     ]
+
+
+def _measured(
+    database: duckdb.DuckDBPyConnection, expectations: list[Expectation]
+) -> tuple[dict[Expectation, float], dict[Expectation, Any]]:
+    """Return each expectation's measure, and the first offenders of those that count any."""
+    observed = _aggregates(database, {e: f"coalesce({e.measure}, 0)::DOUBLE" for e in expectations})
+    broken = [e for e in expectations if e.offenders and observed[e]]
+    return observed, _aggregates(database, {e: _first_offenders(e) for e in broken})
 
 
 def _narrowed(database: duckdb.DuckDBPyConnection, expectation: Expectation) -> Expectation:

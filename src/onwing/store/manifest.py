@@ -21,13 +21,14 @@ def fingerprint(*parts: Any) -> str:
 class Shard(BaseModel):
     """One Parquet file, named after its content. ``origin`` fingerprints what it was made from.
 
-    A shard of the first releases has no ``checksum``.
+    A shard of the first releases has no ``checksum``, and no count of its ``columns``.
     """
 
     file: str
     rows: int
     size: int
     checksum: str = ""
+    columns: int = 0
     origin: str = ""
     facts: dict[str, Any] = {}
 

@@ -111,9 +111,8 @@ class Slot:
         with set_aside(self.folder) as aside:
             write_parquet(frame, aside)
             found, size = checksum(aside), aside.stat().st_size
-            shard = Shard(file=f"{table}-{found[:24]}.parquet", rows=frame.height, size=size, checksum=found)
-            put_in_place(aside, self.folder / shard.file)
-        return shard
+            put_in_place(aside, self.folder / (name := f"{table}-{found[:24]}.parquet"))
+        return Shard(file=name, rows=frame.height, columns=frame.width, size=size, checksum=found)
 
     def adopt(self, path: Path, shard: Shard) -> None:
         """Give this slot another's shard as well, without copying it where the file system has links."""

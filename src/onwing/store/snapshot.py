@@ -16,6 +16,9 @@ from onwing.store.soundness import has_decayed
 from onwing.tables import TABLES
 from onwing.tables.schema import SQL_TYPES
 
+# DuckDB holds about 5 kB for each column of each file that one query unites.
+COLUMNS_AT_ONCE = 60_000
+
 
 class Snapshot:
     """Tables as their manifests stood at one moment. Later publishing does not change them."""
@@ -81,6 +84,10 @@ class Snapshot:
 
     def query(self, table: str) -> str:
         return read_query(table, [self.path(table, shard) for shard in self.shards(table)])
+
+    def wide_queries(self, table: str) -> Iterator[str]:
+        """Yield the SQL for the rows that a gate must see with their undeclared columns, a part at a time."""
+        yield self.query(table)
 
 
 def _damage(path: Path) -> DamageError:
@@ -163,15 +170,31 @@ class Draft(Snapshot):
         return part
 
     def query(self, table: str) -> str:
-        """Of a table in blocks, the gate needs only the new shards: the kept ones have passed it."""
-        shards = self.shards(table)
-        kept = [shard for shard in shards if shard.file not in self._written]
-        if not (table in self.output and TABLES[table].in_blocks and kept):
+        """Of its own tables in blocks, this has the declared columns of the new shards, for the gate."""
+        if not (table in self.output and TABLES[table].in_blocks and self.shards(table)):
             return super().query(table)
-        new = [self.path(table, shard) for shard in shards if shard.file in self._written]
-        # One kept row shows that the table has rows, and what its columns are like.
-        sample = self.path(table, max(kept, key=lambda shard: shard.size))
-        return f"({read_query(table, new)}) UNION ALL BY NAME ({read_query(table, [sample])} LIMIT 1)"
+        names = ", ".join(map(sql.identifier, TABLES[table].schema))
+
+        def rows(shards: list[Shard]) -> str:
+            files = ", ".join(sql.literal_path(self._slot.folder / shard.file) for shard in shards)
+            return f"SELECT {names} FROM read_parquet([{files}], hive_partitioning = false)"
+
+        new = [shard for shard in self.shards(table) if shard.file in self._written]
+        parts = [rows(new)] if new else []
+        # The kept shards have passed the gate. One of their rows shows that the table has rows.
+        if kept := [shard for shard in self.shards(table) if shard.file not in self._written]:
+            parts.append(f"({rows([max(kept, key=lambda shard: shard.rows)])} LIMIT 1)")
+        return " UNION ALL ".join(parts)
+
+    def wide_queries(self, table: str) -> Iterator[str]:
+        new = [
+            s
+            for s in self.shards(table)
+            if s.file in self._written and s.columns > len(TABLES[table].columns)
+        ]
+        step = max(1, COLUMNS_AT_ONCE // max((shard.columns for shard in new), default=1))
+        for first in range(0, len(new), step):
+            yield read_query(table, [self.path(table, shard) for shard in new[first : first + step]])
 
     def earlier(self, origin: str) -> Snapshot:
         """Return this stage's tables with only the shards of :meth:`previous`."""

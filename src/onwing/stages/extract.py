@@ -3,10 +3,10 @@
 import polars as pl
 
 from onwing.checks.expectations import no_rows
-from onwing.databases.sessions import persistently
+from onwing.databases.sessions import persistently, session
 from onwing.errors import InputError
 from onwing.fleet import Fleet
-from onwing.inputs import open_inputs
+from onwing.inputs import Inputs, open_inputs
 from onwing.progress import log
 from onwing.sources.base import ROW, Input
 from onwing.sources.cells import ATTRIBUTE
@@ -34,14 +34,19 @@ attempt = persistently
 
 
 def variants(fleet: Fleet) -> list[str]:
-    return [open_inputs(fleet.folder, fleet.settings).stamp]
+    return [_inputs(fleet).stamp]
+
+
+def _inputs(fleet: Fleet) -> Inputs:
+    with session() as shared:
+        return shared.once("inputs", lambda: open_inputs(fleet.folder, fleet.settings))
 
 
 def build(work: Work) -> None:
     # Workers could not read one snapshot of a database.
     if work.share and work.settings.source.readings and work.settings.source.readings.in_database:
         return
-    inputs = open_inputs(work.fleet.folder, work.settings)
+    inputs = _inputs(work.fleet)
     for where in work.settings.source.files.values():
         for remark in passed_over(locate(work.fleet.folder, where.path)):
             log.warning("%s", remark)

@@ -1,7 +1,10 @@
 """Moments that trail across flights, and which flights' readings they depend on."""
 
+import math
+
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from onwing.features.moments import STATISTICS, sensors_of, trailing_name
 from onwing.features.trailing_kernel import trail
@@ -33,8 +36,9 @@ def trailing_moments(
     bounds = np.append(np.flatnonzero(np.diff(sequence, prepend=-1) != 1), flights.height)
 
     sensors = sensors_of(whole_flights)
-    # One allocation comes in large pages, which the system hands over far faster than many small ones.
-    room = np.empty((len(sensors), len(STATISTICS), flights.height))
+    # Arrow's pool reuses memory. Fresh pages from the system would cost as much as the arithmetic.
+    shape = len(sensors), len(STATISTICS), flights.height
+    room: np.ndarray = np.ndarray(shape, np.float64, pa.allocate_buffer(8 * math.prod(shape)))
 
     def columns(index: int) -> list[pl.Series]:
         names = [f"{statistic}:{sensors[index]}" for statistic in STATISTICS]

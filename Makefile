@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# pip compiles the bytecode of a wheel, but not of an editable install.
+COMPILE := $(BIN)/python -m compileall -q src assets pipelines resources
 
 .PHONY: install demo test lint docs bench bench-scale faults offline
 
@@ -10,6 +12,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'onwing needs Python 3.11 or later: make PYTHON=python3.11')"
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,cluster]'
+	$(COMPILE)
 	touch $@
 
 demo: install
@@ -43,6 +46,7 @@ bench-scale: install
 
 # For example: make bench ONLY="moments gates" SIZE=small SEED=7 SCRATCH=inputs
 bench: .venv/peers
+	@$(COMPILE)
 	@$(BIN)/python benchmarks/bench.py $(if $(ONLY),--only $(ONLY)) $(if $(SIZE),--size $(SIZE)) \
 		$(if $(SEED),--seed $(SEED)) $(if $(SCRATCH),--scratch "$(SCRATCH)")
 

@@ -1,3 +1,5 @@
+import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -44,6 +46,20 @@ def test_the_wheel_holds_every_file_and_the_command(tmp_path):
     assert {".py", ".sql", ".jinja", ".css", ".js", ".yaml"} <= {Path(name).suffix for name in packed}
     assert b"onwing = onwing.pipelines.cli:main" in about["entry_points.txt"]
     assert b"Apache License" in about["LICENSE"]
+
+
+def test_every_kernel_is_cached():
+    """One that is not would be compiled again by every command."""
+    decorators = [
+        (node.name, ast.unparse(decorator))
+        for path in (ROOT / "src").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.FunctionDef)
+        for decorator in node.decorator_list
+        if re.match(r"(numba\.)?(n?jit|(gu)?vectorize|cfunc)\b", ast.unparse(decorator))
+    ]
+    assert len(decorators) > 50
+    assert not [name for name, decorator in decorators if "cache=True" not in decorator]
 
 
 def test_help_imports_nothing_heavy():

@@ -53,20 +53,24 @@ def with_duckdb(folder: Path, sensors: list[str], clock: Clock) -> pl.DataFrame:
         f'count({s}) AS "count:{s}", avg({s}) AS "mean:{s}", var_samp({s}) AS "variance:{s}"' for s in sensors
     )
     queries = [
-        f"""SELECT f.aircraft_id, flight_id, '{name}' AS resolution,
+        f"""SELECT aircraft_id, flight_id, '{name}' AS resolution,
                 make_timestamptz(epoch_us(time) - (epoch_us(time) - epoch_us(start)) % {minutes * 60_000_000})
                     AS window_start,
                 {moments}
-            FROM read_parquet($readings) JOIN read_parquet($flights) f USING (flight_id) GROUP BY ALL"""
+            FROM readings GROUP BY ALL"""
         for name, minutes in MINUTES.items()
     ]
     files = {name: str(folder / f"{name}.parquet") for name in ("readings", "flights")}
     database = duckdb.connect().execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
     def work(queries: list[str] = queries) -> pl.DataFrame:
-        return pl.concat(
-            pl.DataFrame(database.sql(query, params=files).to_arrow_table()) for query in queries
+        # Reading the file once, into a table, is faster than reading it for each query.
+        database.execute(
+            """CREATE OR REPLACE TABLE readings AS
+            FROM read_parquet($readings) r JOIN read_parquet($flights) f USING (aircraft_id, flight_id)""",
+            files,
         )
+        return pl.concat(pl.DataFrame(database.sql(query).to_arrow_table()) for query in queries)
 
     return clock(work, warm_up=partial(work, queries[-1:]))
 

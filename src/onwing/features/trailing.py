@@ -13,9 +13,8 @@ from onwing.store.blocks import hashed
 
 # Of fewer flights, most of the time is Python's, and threads would only wait for each other.
 _FEW_FLIGHTS = 20_000
-_ZEROS: dict[pl.DataType, pl.Series] = {
-    dtype: pl.Series([0], dtype=dtype) for dtype in (pl.Int64(), pl.Float64())
-}
+# Made by Polars, since PyArrow imports pandas to convert a Python number.
+_ZEROS = {zero.type: zero for zero in (pl.Series([number]).to_arrow()[0] for number in (0, 0.0))}
 
 
 def trailing_moments(
@@ -29,10 +28,8 @@ def trailing_moments(
     flights : those that the windows reach, sorted by aircraft and sequence.
     wanted : a mask over ``flights``.
     """
-    rows, sequence = (
-        _rows_of(flights["flight_id"], whole_flights["flight_id"]),
-        flights["sequence"].to_numpy(),
-    )
+    rows = _rows_of(flights["flight_id"], whole_flights["flight_id"])
+    sequence = flights["sequence"].to_numpy()
     bounds = np.append(np.flatnonzero(np.diff(sequence, prepend=-1) != 1), flights.height)
 
     sensors = sensors_of(whole_flights)
@@ -62,12 +59,10 @@ def trailing_moments(
 
 
 def _filled(column: pl.Series) -> np.ndarray:
-    """Return a column with 0 for null. Each is read-only, so that the kernel is compiled once."""
-    if column.has_nulls():
-        column = column.zip_with(column.is_not_null(), _ZEROS[column.dtype])  # fill_null starts a query.
-    values = column.to_numpy()
-    values.flags.writeable = False
-    return values
+    """Return a column with 0 for null."""
+    # Polars would start a query for this, which takes longer than the filling.
+    values = column.to_arrow()
+    return np.from_dlpack(values.fill_null(_ZEROS[values.type]) if values.null_count else values)
 
 
 def _rows_of(ids: pl.Series, among: pl.Series) -> np.ndarray:

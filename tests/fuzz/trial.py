@@ -19,7 +19,7 @@ from onwing.databases.sessions import persistently
 from onwing.discovery import init_fleet
 from onwing.errors import OnwingError
 from onwing.inputs import file_inputs
-from onwing.settings import SETTINGS_FILE, load_settings
+from onwing.settings import SETTINGS_FILE, Settings, load_settings
 from onwing.sources import delimited
 from onwing.sources.base import joined
 from onwing.sources.columns import REQUIRED
@@ -58,7 +58,8 @@ def trial(seed, folder, run_share):
 
 
 def _assert_names(error, *names):
-    assert any(name in str(error) for name in names), f"It names no file or key: {error}"
+    has_key = re.match(rf"(?:{'|'.join(Settings.model_fields)})\.\w", str(error))
+    assert has_key or any(name in str(error) for name in names), f"It names no file or key: {error}"
 
 
 def _keeps_to_its_folder(settings):

@@ -13,6 +13,7 @@ from sqlalchemy import URL
 
 from onwing import sql
 from onwing.errors import InputError
+from onwing.sources.typed import frame_of
 
 # In a piece's name, for an aircraft or a day that is null.
 NOTHING = "(none)"
@@ -110,7 +111,7 @@ class Database(ABC):
 
     def frame(self, query: str) -> pl.DataFrame:
         """Return a small result whole. It has no columns if it has no rows."""
-        frames = [pl.DataFrame(block) for block in self.blocks(query, 100_000) if block.num_rows]
+        frames = [frame_of(block) for block in self.blocks(query, 100_000) if block.num_rows]
         return pl.concat(frames) if frames else pl.DataFrame()
 
 

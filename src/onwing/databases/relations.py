@@ -3,13 +3,10 @@
 import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import Self
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from onwing import sql
 from onwing.databases.base import Column, Database, Login
@@ -19,11 +16,10 @@ from onwing.settings.urls import parse_url
 from onwing.sources.base import BATCH_VALUES
 from onwing.sources.columns import LONG, OPTIONAL, REQUIRED, match_columns, part
 from onwing.sources.names import is_identifier, plain, sensor_key
+from onwing.sources.typed import frame_of
 
 _IDS = ("flight_id", "aircraft_id", "system", "code", "position", "serial", "serial_on", "reason", "sensor")
 _NUMBER_WITH_COMMA = r"^[-+\u2212\d.,'\s]*,\d[\d.,\s]*([eE][-+]?\d+)?$"
-_EXTREME_DAYS = [(day - date(1970, 1, 1)).days for day in (date(1, 1, 2), date(9999, 12, 30))]
-_PER_DAY = {"s": 86_400, "ms": 86_400_000, "us": 86_400_000_000}
 
 
 def login_for(folder: Path, source: Source, where: TableSource) -> Login:
@@ -104,7 +100,7 @@ class Relation:
         # A tenth of a batch, since text takes more room than numbers.
         for block in self.database.blocks(query, BATCH_VALUES // 10 // len(cells)):
             if block.num_rows:
-                yield pl.DataFrame(pa.table(list(map(_finite, block.columns)), names=list(cells)))
+                yield frame_of(block.rename_columns(list(cells)))
 
     def whole(self, clauses: str = "") -> pl.DataFrame:
         frames = list(self.select(clauses))
@@ -117,7 +113,7 @@ class Relation:
         A file's is told from all its numbers, but here that would depend on which days are read.
         """
         for ours, column in self.columns.items():
-            cells = frame[column.name]
+            cells = frame[column.name].alias("cell")
             if self.mark or ours in _IDS or cells.dtype != pl.String:
                 continue
             cells = cells.filter(cells.str.contains(",", literal=True))
@@ -127,15 +123,3 @@ class Relation:
                     'Set decimal = "," or "." under [source] in fleet.toml.'
                 )
         return frame
-
-
-def _finite(cells: pa.Array) -> pa.Array:
-    """Move times such as 'infinity', which no calendar holds, to a year that is rejected like any other."""
-    if pa.types.is_date32(cells.type):
-        whole, (low, high) = pa.int32(), _EXTREME_DAYS
-    elif pa.types.is_timestamp(cells.type) and cells.type.unit in _PER_DAY:
-        whole, (low, high) = pa.int64(), [days * _PER_DAY[cells.type.unit] for days in _EXTREME_DAYS]
-    else:
-        return cells
-    raised = pc.max_element_wise(cells.cast(whole), pa.scalar(low, whole), skip_nulls=False)
-    return pc.min_element_wise(raised, pa.scalar(high, whole), skip_nulls=False).cast(cells.type)

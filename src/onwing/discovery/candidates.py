@@ -49,10 +49,13 @@ class Candidate:
     remarks: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", pl.DataFrame(list(map(_printable, self.rows))))
+
     @cached_property
     def filled(self) -> dict[str, pl.Series]:
         """Each column without its blank cells."""
-        return {column.name: column.filter(~is_blank(column)) for column in self.rows}
+        return {column.name: column.alias("cell").filter(~is_blank(column)) for column in self.rows}
 
     @cached_property
     def time_columns(self) -> list[str]:
@@ -92,8 +95,6 @@ class Candidate:
 
     def texts(self, column: str) -> pl.Series:
         cells = self.filled[column]
-        if cells.dtype.is_nested() or cells.dtype == pl.Binary:
-            return pl.Series(column, dtype=pl.String)
         text = cells.cast(pl.String).str.strip_chars()
         return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
@@ -103,12 +104,25 @@ class Candidate:
 
     def is_key(self, column: str) -> bool:
         """Say whether no two different rows share a value of a column."""
-        return self.rows[column].n_unique() == self.rows.n_unique()
+        return self.rows[column].n_unique() == self.rows.hash_rows().n_unique()
 
     def times(self, column: str, day: str | None = None) -> pl.Series:
         """Return a column's times, in whichever order of day and month reads. Only steps can be trusted."""
         cells = with_clock(self.rows[day], self.rows[column]) if day else self.rows[column]
         for order in ("day-first", "month-first"):
             with contextlib.suppress(InputError):
-                return TimeReader("UTC", order, self.date_formats.get(column)).read([cells])[0]
+                return TimeReader("UTC", order, self.date_formats.get(column)).read([cells.alias("time")])[0]
         return pl.Series(column, dtype=TIME).clear(len(cells))
+
+
+def _printable(cells: pl.Series) -> pl.Series:
+    """Make text of the types that cannot be cast to it."""
+    if cells.dtype == pl.Binary:
+        return pl.Series(
+            cells.name, [None if c is None else c.decode(errors="replace") for c in cells], pl.String
+        )
+    if cells.dtype == pl.Duration:
+        return cells.alias("cell").dt.to_string("polars").alias(cells.name)
+    if cells.dtype.is_nested():
+        return pl.Series(cells.name, [None if blank else "[...]" for blank in is_blank(cells)], pl.String)
+    return cells

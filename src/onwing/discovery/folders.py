@@ -126,8 +126,6 @@ def _first_rows(path: Path) -> tuple[pl.DataFrame, str]:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return next(iter(_sheets(path).values())), ""
     if path.suffix.lower() in PARQUET_SUFFIXES:
-        if not pl.scan_parquet(path, glob=False).select(pl.len()).collect().item():
-            return pl.read_parquet(path, glob=False), ""
         batches = read_cells(path, {}, {}, "")
     else:
         layout = find_layout(path, HEADER_WORDS)

@@ -172,7 +172,7 @@ def _nothing(name: str, height: int) -> pl.Series:
 
 def _text(cells: pl.Series) -> pl.Series:
     """Ids are text. A column of whole numbers with gaps is often stored as floats, and 7.0 means 7."""
-    text = cells if cells.dtype == pl.String else cells.cast(pl.String)
+    text = cells.alias("cell").cast(pl.String)
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0").replace("NaN", None)
     if (text.rle().struct[1] if len(text) > 10_000 else text).str.contains(r"^(?:[\s#]|$)|\s$").any():
@@ -182,7 +182,7 @@ def _text(cells: pl.Series) -> pl.Series:
         text = text.set(is_blank(text), None)
     if cells.name == "position":
         text = text.str.replace(r"^(\d+)(?:[.,]0+)?(?:[eE]\+?0+)?$", "${1}").replace(["nan", "NaN"], "")
-    return text
+    return text.alias(cells.name)
 
 
 def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str) -> list[pl.Series]:
@@ -205,7 +205,7 @@ def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str)
 def _complaints(cells: pl.Series, typed: pl.Series, required: bool, problem: str) -> pl.Series:
     """Return, for each cell that could not be typed, the reason."""
     complaints = _nothing("reason", len(cells))
-    rows = typed.is_null().arg_true()
+    rows = typed.alias("cell").is_null().arg_true()
     blank = is_blank(cells.gather(rows))
     if required:
         complaints.scatter(rows.filter(blank), f"{typed.name} is empty")

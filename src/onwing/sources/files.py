@@ -14,11 +14,9 @@ from onwing.sources.columns import NUMBERS, match_header, renamed, sensor_column
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout
 from onwing.sources.names import plain
-from onwing.sources.paths import (
-    PARQUET_SUFFIXES,
-    WORKBOOK_SUFFIXES,
-)
+from onwing.sources.paths import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 from onwing.sources.regular import Numbers
+from onwing.sources.typed import frame_of
 from onwing.sources.workbook import Sheets, open_sheets
 
 
@@ -38,13 +36,10 @@ def read_cells(
     """
     suffix, wanted = path.suffix.lower(), list(required.values())
     if suffix in PARQUET_SUFFIXES:
-        # Left to itself, Arrow would hold the whole of a row group, however large.
-        file = pyarrow.parquet.ParquetFile(
-            pa.OSFile(os.fsencode(path)), buffer_size=1 << 16, pre_buffer=False
-        )
-        header = file.schema_arrow.names
-        names, is_large = match_header(header, required, optional, table), file.metadata.num_rows > 10_000
-        for batch in numbered(file.iter_batches(BATCH_VALUES // len(header), use_threads=is_large)):
+        file = pyarrow.parquet.ParquetFile(pa.OSFile(os.fsencode(path)))
+        names = match_header(file.schema_arrow.names, required, optional, table)
+        blocks = file.iter_batches(batch_size=BATCH_VALUES // max(len(file.schema_arrow), 1))
+        for batch in numbered(blocks if file.metadata.num_rows else [file.schema_arrow.empty_table()]):
             yield renamed(batch, names)
     elif suffix in WORKBOOK_SUFFIXES:
         as_text = {plain(theirs) for ours, theirs in (optional | required).items() if ours not in NUMBERS}
@@ -72,13 +67,7 @@ def numbered(blocks: Iterable[pa.RecordBatch | pa.Table | pl.DataFrame]) -> Iter
     """Yield blocks of cells as batches, their rows counted from 1."""
     first = 1
     for block in blocks:
-        if not isinstance(block, pl.DataFrame):
-            block = pl.DataFrame(_in_utc(block))
-        frame = (
-            block.with_columns(pl.col(pl.Categorical).cast(pl.String))
-            if pl.Categorical in block.dtypes
-            else block
-        )
+        frame = block if isinstance(block, pl.DataFrame) else frame_of(block)
         numbers = pl.int_range(first, first + frame.height, eager=True)
         first += frame.height
         yield Batch(frame, numbers, NO_REJECTS, frame.height)

@@ -32,3 +32,17 @@ def naming(path: Path) -> Iterator[None]:
         ) from None
     except _READING_ERRORS as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+
+
+@contextmanager
+def decoding(problem: str) -> Iterator[None]:
+    """Enclose a library's work on a file's bytes, where damage may raise any kind of error, or a panic."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except BaseException as error:
+        # Each library that is written in Rust has a class of its own for this.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(f"{problem} ({error}).") from None

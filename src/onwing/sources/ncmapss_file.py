@@ -16,7 +16,7 @@ import polars as pl
 from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES
 from onwing.sources.names import sensor_key
-from onwing.sources.naming import naming
+from onwing.sources.naming import decoding, naming
 
 SUFFIXES = (".h5", ".hdf5")
 SPLITS = ("dev", "test")
@@ -61,6 +61,7 @@ class NcmapssFile:
     simulated : whether onwing's simulator wrote it.
     """
 
+    @decoding("it is damaged")
     def __init__(self, file: h5py.File) -> None:
         self._file, self.simulated = file, SIMULATION_ATTRIBUTE in file.attrs
         wanted = [f"{group}_{split}" for split in SPLITS for group in (*NAMED, "Y")]
@@ -105,6 +106,7 @@ class NcmapssFile:
         step = BATCH_VALUES // sum(len(self.names[group]) for group in MEASURED)
         return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
+    @decoding("it is damaged")
     def read(self, group: str, split: str, rows: slice) -> np.ndarray:
         """Return values of shape (n_rows, n_columns). HDF5 reads what was never written as zeros."""
         values = np.asarray(self._file[f"{group}_{split}"][rows], np.float64)

@@ -28,6 +28,8 @@ def shows_decimal_point(number: str, separator: str) -> bool:
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
+    # Polars would take a name such as ^a$ for a pattern.
+    cells = cells.alias("cell")
     if cells.dtype != pl.String:
         return cells.is_null()
     return cells.str.strip_chars().str.to_lowercase().is_in(BLANKS).fill_null(True)

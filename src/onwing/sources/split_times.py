@@ -7,6 +7,7 @@ def is_clock(cells: pl.Series) -> bool:
     """Say whether a column has times of day without dates."""
     if cells.dtype != pl.String:
         return cells.dtype == pl.Time
+    cells = cells.alias("cell")
     return bool(
         cells.str.contains(r"^\s*\d{1,2}:\d\d").any() and not cells.str.contains(r"\d[ T]+\d+:").any()
     )

@@ -19,6 +19,7 @@ _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-5][0-9](?:\.[
 _ISO_LOCAL, _ISO_STATED = _ISO % ")?", _ISO % ")(?:Z|[+-][01][0-9]:[0-5][0-9])"
 _DIGITS_AND_CLOCK = r"^[0-9./-]{6,10}(?: [0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?$"
 _FIRST, _LAST = datetime(FIRST_YEAR, 1, 1, tzinfo=UTC), datetime(LAST_YEAR + 1, 1, 1, tzinfo=UTC)
+_KNOWN = range(int(_FIRST.timestamp()) * 10**6, int(_LAST.timestamp()) * 10**6)
 # For times that are counts: the count at the start of 1970, the microseconds in one, and the lowest count
 # that is a time. Anything before 1980 is a count in another unit, or 0 for "no date".
 _COUNTS = {
@@ -102,7 +103,7 @@ class TimeReader:
             epoch, unit, lowest = _COUNTS[self.form]
             counts = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             micros = (counts - epoch) * unit
-            is_time = (counts >= lowest) & (micros < _LAST.timestamp() * 1e6)
+            is_time = (counts >= lowest) & (micros < _KNOWN.stop)
             # A spreadsheet keeps a time to the millisecond, and its float to about a microsecond.
             step = 1000 if self.form == "spreadsheet" else 1
             micros = (micros.set(~is_time.fill_null(False), None) / step).round().cast(pl.Int64) * step
@@ -161,8 +162,10 @@ class TimeReader:
 
 
 def _in_known_years(times: pl.Series) -> pl.Series:
-    first, last = times.min(), times.max()
-    if isinstance(first, datetime) and isinstance(last, datetime) and first >= _FIRST and last < _LAST:
+    # Python's own times end at the years 1 and 9999.
+    counts = times.to_physical()
+    first, last = counts.min(), counts.max()
+    if isinstance(first, int) and isinstance(last, int) and first in _KNOWN and last in _KNOWN:
         return times
     return times.set(~times.is_between(_FIRST, _LAST, "left").fill_null(True), None)
 
@@ -171,5 +174,5 @@ def looks_like_times(cells: pl.Series) -> bool:
     """Say whether most of a column's values are dates or times, in either order of day and month."""
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
-    texts = cells.drop_nulls().str.extract(_PARTS, 1).fill_null("")
+    texts = cells.alias("cell").drop_nulls().str.extract(_PARTS, 1).fill_null("")
     return 2 * sum(map(is_date, texts)) > len(texts)

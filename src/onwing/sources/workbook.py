@@ -23,6 +23,7 @@ from onwing.sources.dates import refuse_half_converted
 from onwing.sources.grid import HEADER_WITHIN_ROWS, Layout, data_rows, likeliest
 from onwing.sources.limits import MAX_SHEET_CELLS, check_workbook
 from onwing.sources.names import fold, plain, suggestion
+from onwing.sources.naming import decoding
 from onwing.sources.numbers import BLANKS
 
 Rows = Iterator[tuple[int, list[Any]]]
@@ -44,7 +45,7 @@ def open_sheets(
     The columns whose plain names are in ``as_text`` hold ids or times, and are never given as floats.
     """
     check_workbook(path)
-    with CalamineWorkbook.from_path(path) as book:
+    with decoding("it is damaged"), CalamineWorkbook.from_path(path) as book:
         names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         taken = {name for pattern in sheets.others for name in _named(pattern, names)}
         free = [name for name in names if name not in taken] or names
@@ -121,13 +122,18 @@ def _rows(sheet: CalamineSheet) -> Rows:
         if bottom > top and left < width:
             starting[top].append((left, bottom))
     merged: list[tuple[int, int, Any]] = []
-    for index, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+    for index, cells in enumerate(_cells(sheet)):
         row = [None] * (width - len(cells)) + cells
         merged = [span for span in merged if span[1] >= index]
         for left, _, value in merged:
             row[left] = value
         merged += [(left, bottom, row[left]) for left, bottom in starting.get(index, ())]
         yield index + 1, row
+
+
+def _cells(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    with decoding(f"its sheet {sheet.name!r} has a number too large for its format as a date or a time"):
+        yield from sheet.iter_rows(preserve_errors=True, empty_as_none=True)
 
 
 def _padded(rows: Rows, path: Path, sheet: str, layout: Layout, as_text: set[str]) -> Rows:
@@ -137,20 +143,25 @@ def _padded(rows: Rows, path: Path, sheet: str, layout: Layout, as_text: set[str
     if not re.search(rb'formatCode="00+"', styles):
         yield from rows
         return
+    ids = [index for index, name in enumerate(layout.header) if plain(name) in as_text]
+    every = itertools.chain(_formats(path, sheet, ids), itertools.repeat({}))
+    for (number, row), formats in zip(rows, every, strict=False):
+        for index, shown in formats.items():
+            if type(row[index]) in (int, float) and re.fullmatch("00+", shown):
+                row[index] = (_text(row[index]) or "").zfill(len(shown))
+        yield number, row
+
+
+def _formats(path: Path, sheet: str, columns: list[int]) -> Iterator[dict[int, str]]:
+    """Yield, for each row, the number formats in some columns."""
     import openpyxl
 
-    ids = [index for index, name in enumerate(layout.header) if plain(name) in as_text]
-    with path.open("rb") as file:
+    with decoding("it is damaged"), path.open("rb") as file:
         with warnings.catch_warnings(action="ignore"):
             styled = openpyxl.load_workbook(file, read_only=True)[sheet]
         styled.reset_dimensions()
-        every = itertools.chain(styled.iter_rows(min_row=1, min_col=1), itertools.repeat(()))
-        for (number, row), cells in zip(rows, every, strict=False):
-            for index in ids:
-                shown = cells[index].number_format if index < len(cells) else None
-                if type(row[index]) in (int, float) and re.fullmatch("00+", shown or ""):
-                    row[index] = (_text(row[index]) or "").zfill(len(shown or ""))
-            yield number, row
+        for cells in styled.iter_rows(min_row=1, min_col=1):
+            yield {index: cells[index].number_format or "" for index in columns if index < len(cells)}
 
 
 def _batches(rows: Rows, layout: Layout, as_text: set[str], height: int | None) -> Iterator[Batch]:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import gzip
+import random
 
 import tomli_w
 
@@ -159,3 +160,7 @@ KINDS = {
     "duckdb": (0.5, lambda rng, folder: _database(rng, folder, "duckdb", formats.write_duckdb)),
     "settings": (6, _settings),
 }
+
+
+def kind_of(seed):
+    return random.Random(seed).choices(list(KINDS), [share for share, _ in KINDS.values()])[0]

@@ -6,7 +6,20 @@ from datetime import UTC, date, datetime, time
 
 from fuzz.samples import NAMES, NUMBERS, TEXTS, TIMES, odd_text
 
-_BYTES = [b"\0", b"\xff" * 4, b"\xff\xff\xff\x7f", b'"', b"\n", b"\r", b",", b";", b" ", b"\xef\xbb\xbf"]
+_BYTES = [
+    b"\0",
+    b"\xff" * 4,
+    b"\xff\xff\xff\x7f",
+    b'"',
+    b"\n",
+    b"\r",
+    b",",
+    b";",
+    b" ",
+    b"[",
+    b"9",
+    b"\xef\xbb\xbf",
+]
 _COUNTS = [b"0", b"-1", b"99999", b"4294967295", b"9" * 20, b"1e400"]
 _VALUES = [
     *(0, 1, -1, 3, 10_000, 100_000, 2**31, 2**63 - 1, 10**400, 0.5, 1e308, float("nan"), float("inf"), True),
@@ -29,7 +42,7 @@ def of_bytes(rng, data):
             case 2:
                 del data[at:]
             case 3:
-                data[at:at] = rng.choice(_BYTES) * rng.choice([1, 1, 1, 3000])
+                data[at:at] = rng.choice(_BYTES) * rng.choice([1, 1, 1, 5000])
             case 4:
                 data[at:at] = data[rng.randrange(at + 1) : at]
             case 5 if counts := list(re.finditer(rb"\d+", bytes(data))):

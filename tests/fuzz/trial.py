@@ -12,7 +12,7 @@ import pyarrow.parquet
 from polars.testing import assert_frame_equal
 from support import run
 
-from fuzz.cases import KINDS
+from fuzz.cases import KINDS, kind_of
 from onwing.databases.feed import database_feed
 from onwing.databases.inputs import database_inputs
 from onwing.databases.sessions import persistently
@@ -27,10 +27,6 @@ from onwing.sources.limits import unpacked
 from onwing.sources.names import plain
 
 INIT_SHARE = 0.3
-
-
-def kind_of(seed):
-    return random.Random(seed).choices(list(KINDS), [share for share, _ in KINDS.values()])[0]
 
 
 def trial(seed, folder, run_share):

@@ -3,14 +3,13 @@
 import dataclasses
 import os
 import re
-from collections.abc import Iterator
 from urllib.parse import quote, urlencode
 
-import adbc_driver_postgresql
 import pyarrow as pa
-from adbc_driver_postgresql import dbapi
+from adbc_driver_postgresql import StatementOptions, dbapi
 
-from onwing.databases.base import NOTHING, Column, Database, column_of
+from onwing.databases.adbc import Adbc
+from onwing.databases.base import NOTHING, Column, column_of
 
 # Without keepalives, a network that drops packets is waited on for hours.
 _OPTIONS = {
@@ -44,8 +43,7 @@ _SENT = {
 }
 
 
-class Postgres(Database):
-    errors = (dbapi.Error, OSError, pa.ArrowException)
+class Postgres(Adbc):
     catalogue = """
         SELECT nspname::text, relname::text, pg_table_is_visible(c.oid)::int
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
@@ -63,23 +61,13 @@ class Postgres(Database):
         parts["password"] = password
         options = _OPTIONS | {key: value for key, value in parts.items() if value} | dict(url.query)
         uri = "postgresql://?" + urlencode(options, quote_via=quote, errors="surrogateescape")
-        self._connection = self.closing.enter_context(dbapi.connect(uri, autocommit=True))
-        self._cursor().executescript(_SESSION)
+        self.begin(dbapi.connect(uri, autocommit=True), _SESSION)
 
-    def _cursor(self) -> dbapi.Cursor:
-        return self.closing.enter_context(self._connection.cursor())
-
-    def blocks(self, query: str, rows: int) -> Iterator[pa.RecordBatch]:
-        with self._cursor() as cursor:
-            size = adbc_driver_postgresql.StatementOptions.BATCH_SIZE_HINT_BYTES.value
-            cursor.adbc_statement.set_options(**{size: str(min(100 * rows, 2**24))})
-            cursor.execute(query)
-            yield from cursor.fetch_record_batch()
+    def block_options(self, rows: int) -> dict[str, str]:
+        return {StatementOptions.BATCH_SIZE_HINT_BYTES.value: str(min(100 * rows, 2**24))}
 
     def columns(self, relation: str) -> list[Column]:
-        with self._cursor() as cursor:
-            cursor.execute(f"SELECT * FROM {relation} LIMIT 0")
-            return [_column(field) for field in cursor.fetch_arrow_table().schema]
+        return list(map(_column, self.schema(relation)))
 
     def may_pass(self, error: Exception) -> bool:
         if "Failed to connect" in str(error):

@@ -4,17 +4,14 @@ Any column may hold any type, while the driver fixes each one's from the first r
 stand among text. So every cell travels as text that is never null, and is typed as a CSV file's would be.
 """
 
-from collections.abc import Iterator
 
-import adbc_driver_sqlite
-import pyarrow as pa
-from adbc_driver_sqlite import dbapi
+from adbc_driver_sqlite import StatementOptions, dbapi
 
-from onwing.databases.base import NOTHING, Column, Database, reference
+from onwing.databases.adbc import Adbc
+from onwing.databases.base import NOTHING, Column, reference
 
 
-class Sqlite(Database):
-    errors = (dbapi.Error, OSError, pa.ArrowException)
+class Sqlite(Adbc):
     catalogue = r"""
         SELECT 'main', name, 1 FROM sqlite_master
         WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
@@ -22,24 +19,13 @@ class Sqlite(Database):
 
     def open(self) -> None:
         uri = f"{self.login.file.as_uri()}?mode=ro"
-        self._connection = self.closing.enter_context(dbapi.connect(uri, autocommit=True))
-        self._cursor().executescript("BEGIN")
+        self.begin(dbapi.connect(uri, autocommit=True), "BEGIN")
 
-    def _cursor(self) -> dbapi.Cursor:
-        return self.closing.enter_context(self._connection.cursor())
-
-    def blocks(self, query: str, rows: int) -> Iterator[pa.RecordBatch]:
-        with self._cursor() as cursor:
-            cursor.adbc_statement.set_options(
-                **{adbc_driver_sqlite.StatementOptions.BATCH_ROWS.value: str(rows)}
-            )
-            cursor.execute(query)
-            yield from cursor.fetch_record_batch()
+    def block_options(self, rows: int) -> dict[str, str]:
+        return {StatementOptions.BATCH_ROWS.value: str(rows)}
 
     def columns(self, relation: str) -> list[Column]:
-        with self._cursor() as cursor:
-            cursor.execute(f"SELECT * FROM {relation} LIMIT 0")
-            return [Column(name, reference(name), "text") for name in cursor.fetch_arrow_table().column_names]
+        return [Column(name, reference(name), "text") for name in self.schema(relation).names]
 
     def may_pass(self, error: Exception) -> bool:
         return "database is locked" in str(error)

@@ -13,6 +13,7 @@ from onwing.errors import InputError
 from onwing.sources.names import fold
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.split_times import is_clock, with_clock
+from onwing.sources.texts import read_text
 from onwing.sources.times import TimeReader, looks_like_times
 from onwing.tables.schema import TIME
 
@@ -94,9 +95,7 @@ class Candidate:
         return [name for name, cells in self.filled.items() if looks_like_numbers(cells.head(ENOUGH))]
 
     def texts(self, column: str) -> pl.Series:
-        cells = self.filled[column]
-        text = cells.cast(pl.String).str.strip_chars()
-        return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+        return read_text(self.filled[column]).drop_nulls()
 
     def values(self, column: str) -> set[str]:
         """Return a column's distinct values, as ids are compared."""

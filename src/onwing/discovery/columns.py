@@ -69,7 +69,7 @@ class Match:
 Known = dict[str, set[str]]
 
 
-def match_columns(candidate: Candidate, table: str, known: Known) -> Match:
+def match_as(candidate: Candidate, table: str, known: Known) -> Match:
     """Take onwing's own names as they are, and any other only if its name and content leave no choice."""
     match = Match(table, candidate)
     if candidate.problem:

@@ -31,6 +31,9 @@ from onwing.sources.paths import (
 )
 from onwing.sources.workbook import Sheets, open_sheets
 
+# In one folder, so many files, or patterns of like files, are looked into.
+MOST_FILES = 200
+
 
 def candidates_in(folder: Path, fleet: Path, logs: Collection[Path] = ()) -> list[Candidate]:
     """List a folder's candidates. Garmin ``logs`` are none, and nor is what onwing wrote in ``fleet``."""
@@ -46,12 +49,29 @@ def candidates_in(folder: Path, fleet: Path, logs: Collection[Path] = ()) -> lis
             candidates += candidates_in(path, fleet, logs)
         elif letters(path.name) in TABLE_WORDS or any(map(_holds_data, files_under(path))):
             candidates.append(_candidate(path, path.name))
-    for pattern, files in series.items():
-        if _are_one_table(folder / pattern, files):
+    return sorted(candidates + _of_series(folder, series), key=lambda candidate: candidate.where["path"])
+
+
+def _of_series(folder: Path, series: dict[str, list[Path]]) -> list[Candidate]:
+    """Look into a folder's own files, by patterns of like names. Those named like few others come first."""
+    named = {pattern: "".join(tables_named(bare_name(files[0]))[:1]) for pattern, files in series.items()}
+    counts = collections.Counter(named.values())
+    candidates: list[Candidate] = []
+    left: list[Path] = []
+    for pattern in sorted(series, key=lambda pattern: (counts[named[pattern]], len(series[pattern]))):
+        files, room = series[pattern], max(MOST_FILES - len(candidates), 0)
+        if room and _are_one_table(folder / pattern, files):
             candidates.append(_candidate(folder / pattern, re.sub(r"\d+", " ", bare_name(files[0]))))
         else:
-            candidates += [candidate for file in files for candidate in candidates_of(file)]
-    return sorted(candidates, key=lambda candidate: candidate.where["path"])
+            candidates += [candidate for file in files[:room] for candidate in candidates_of(file)]
+            left += files[room:]
+    if left:
+        problem = (
+            f"{len(left):,} files in {folder}, such as {left[0].name}, were not looked at. Put each "
+            "table's files in a folder of their own, or give them a path with a wildcard."
+        )
+        candidates.append(Candidate("", folder.name, {"path": folder}, problem=problem))
+    return candidates
 
 
 def _are_one_table(pattern: Path, files: list[Path]) -> bool:

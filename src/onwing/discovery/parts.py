@@ -7,6 +7,7 @@ import polars as pl
 from onwing.discovery.findings import Findings
 from onwing.parts.proposals import propose_positions, reasons_found
 from onwing.sources.names import respell, spellings
+from onwing.sources.texts import read_text
 
 
 def look_at_reasons(findings: Findings) -> None:
@@ -20,10 +21,8 @@ def look_at_reasons(findings: Findings) -> None:
 def look_at_positions(findings: Findings) -> None:
     """Give each position of a system the sensors that are named after it."""
     frames = [
-        pl.DataFrame({ours: match.candidate.rows[match.columns[ours]] for ours in ("system", "position")})
-        .cast(pl.String)
-        .select(
-            pl.col("system").str.strip_chars(), pl.col("position").str.strip_chars().str.strip_suffix(".0")
+        pl.DataFrame(
+            [read_text(match.candidate.rows[match.columns[n]].alias(n)) for n in ("system", "position")]
         )
         for table, match in findings.tables.chosen.items()
         if table in ("failures", "removals") and {"system", "position"} <= match.columns.keys()

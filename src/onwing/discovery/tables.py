@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from onwing.discovery.candidates import Candidate
-from onwing.discovery.columns import Known, Match, match_columns
+from onwing.discovery.columns import Known, Match, match_as
 from onwing.discovery.words import (
     ACTION,
     COLUMN_WORDS,
@@ -52,7 +52,7 @@ def assign(candidates: list[Candidate], simulated: bool = False, logged: bool = 
     tables, known = Tables(given=("flights", "readings") if logged else ()), _known_values(candidates)
 
     def match(candidate: Candidate, table: str) -> Match:
-        return match_columns(candidate, table, known[candidate])
+        return match_as(candidate, table, known[candidate])
 
     named = collections.defaultdict(list)
     for candidate, core in zip(candidates, without_shared([c.name for c in candidates]), strict=True):

@@ -13,6 +13,7 @@ from onwing.sources.long import LongReadings, refuse_unnamed_sensors
 from onwing.sources.names import fold, is_identifier, plain, sensor_key
 from onwing.sources.numbers import NumberReader, is_blank, looks_like_numbers
 from onwing.sources.split_times import is_clock, with_clock
+from onwing.sources.texts import read_text
 from onwing.sources.times import TimeReader, looks_like_times
 
 ATTRIBUTE = "attribute:"
@@ -20,7 +21,6 @@ ATTRIBUTE = "attribute:"
 LONGEST_NIGHT_FLIGHT = timedelta(hours=20)
 
 _IGNORE = "if this is no sensor, list it in sensors.ignore"
-_SPREADSHEET_ERROR = r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|#{2,})"
 
 
 def time_reader(table: str, where: TableSource, how: Source) -> TimeReader:
@@ -63,7 +63,7 @@ class CellReader:
                 cells[name] = _nothing(name, batch.frame.height)
         others = [c for name, c in cells.items() if name not in declared and not is_identifier(name)]
 
-        typed = [_text(cells[name]) for name in declared if name not in TIMES + NUMBERS]
+        typed = [read_text(cells[name]) for name in declared if name not in TIMES + NUMBERS]
         typed += self._times.read([cells[name] for name in declared if name in TIMES])
         typed += self._numbers.read([cells[name] for name in declared if name in NUMBERS], batch.separator)
         if self._table == "aircraft":
@@ -112,8 +112,8 @@ class CellReader:
             pairs |= {name: (day, name) for name in clocks if name != "recorded_at" and is_clock(cells[name])}
         for ours, (first, second) in pairs.items():
             if ours == "sensor":
-                more = ("_" + _text(cells[second].alias("position"))).fill_null("")
-                cells[ours] = (_text(cells[first]) + more.replace("_", "")).alias(ours)
+                more = ("_" + read_text(cells[second].alias("position"))).fill_null("")
+                cells[ours] = (read_text(cells[first]) + more.replace("_", "")).alias(ours)
             else:
                 cells[ours] = with_clock(cells[first], cells[second]).alias(ours)
         for name in {name for names in self._pairs.values() for name in names}:
@@ -170,28 +170,13 @@ def _nothing(name: str, height: int) -> pl.Series:
     return pl.Series(name, dtype=pl.String).clear(height)
 
 
-def _text(cells: pl.Series) -> pl.Series:
-    """Ids are text. A column of whole numbers with gaps is often stored as floats, and 7.0 means 7."""
-    text = cells.alias("cell").cast(pl.String)
-    if cells.dtype.is_float():
-        text = text.str.strip_suffix(".0").replace("NaN", None)
-    if (text.rle().struct[1] if len(text) > 10_000 else text).str.contains(r"^(?:[\s#]|$)|\s$").any():
-        text = text.str.strip_chars()
-        text = text.set(text.str.contains(f"^(?:{_SPREADSHEET_ERROR})?$").fill_null(True), None)
-    if cells.name in ("position", "serial", "serial_on"):
-        text = text.set(is_blank(text), None)
-    if cells.name == "position":
-        text = text.str.replace(r"^(\d+)(?:[.,]0+)?(?:[eE]\+?0+)?$", "${1}").replace(["nan", "NaN"], "")
-    return text.alias(cells.name)
-
-
 def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str) -> list[pl.Series]:
     """Type each column as numbers if all its values are, and otherwise as text. Times are left out."""
     columns = [c for c in columns if not (c.dtype.is_nested() or looks_like_times(c.filter(~is_blank(c))))]
     numeric = {c.name: c for c in numbers.read(list(filter(looks_like_numbers, columns)), separator)}
     attributes = []
     for cells in columns:
-        values = _text(cells).set(is_blank(cells), None)
+        values = read_text(cells).set(is_blank(cells), None)
         if cells.name in numeric:
             words = values.filter(numeric[cells.name].is_null()).drop_nulls()
             if words.is_empty():
@@ -205,10 +190,10 @@ def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str)
 def _complaints(cells: pl.Series, typed: pl.Series, required: bool, problem: str) -> pl.Series:
     """Return, for each cell that could not be typed, the reason."""
     complaints = _nothing("reason", len(cells))
-    rows = typed.alias("cell").is_null().arg_true()
+    name, cells, rows = cells.name, cells.alias("cell"), typed.alias("cell").is_null().arg_true()
     blank = is_blank(cells.gather(rows))
     if required:
         complaints.scatter(rows.filter(blank), f"{typed.name} is empty")
     rows = rows.filter(~blank)
-    texts = [f"{cells.name} {str(cell)[:60]!r} {problem}" for cell in cells.gather(rows).to_list()]
+    texts = [f"{name} {str(cell)[:60]!r} {problem}" for cell in cells.gather(rows).to_list()]
     return complaints.scatter(rows, pl.Series(texts, dtype=pl.String))

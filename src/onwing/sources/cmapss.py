@@ -47,17 +47,23 @@ def is_cmapss(path: Path) -> bool:
     return len(first) == len(_COLUMNS) and all(re.fullmatch(rb"[-+.\deE]+", cell) for cell in first)
 
 
+def frames_input(table: str, name: str, read: Callable[[], Iterator[pl.DataFrame]], path: Path) -> FileInput:
+    """Make an input of frames that are typed already, and have each row's number in ``row``."""
+
+    def batches() -> Iterator[Batch]:
+        with naming(path):
+            for frame in read():
+                yield Batch(frame.drop(ROW), frame[ROW], NO_REJECTS, frame.height)
+
+    return FileInput(table, name, batches, path)
+
+
 def cmapss_inputs(folder: Path, source: CmapssSource) -> list[FileInput]:
     def part(table: str, path: Path, read: Callable[[], Iterator[pl.DataFrame]]) -> FileInput:
         if not path.is_file():
             raise InputError(f"{path} does not exist.")
 
-        def batches() -> Iterator[Batch]:
-            with naming(path):
-                for frame in read():
-                    yield Batch(frame.drop(ROW), frame[ROW], NO_REJECTS, frame.height)
-
-        return FileInput(table, path.name, batches, path)
+        return frames_input(table, path.name, read, path)
 
     train = _Engines(folder / source.train, "train")
     test = _Engines(folder / source.test, "test") if source.test else None

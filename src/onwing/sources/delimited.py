@@ -56,7 +56,10 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
         raise InputError("it is empty.")
     check_empty_lines(lines, size, len(layout.header))
     top = head.splitlines(keepends=True)[: last_lines[layout.separator, layout.header_line]]
-    return dataclasses.replace(layout, size=size, header_bytes=sum(map(len, top)))
+    above = (
+        x.header for x in layouts if x.separator == layout.separator and x.header_line < layout.header_line
+    )
+    return dataclasses.replace(layout, size=size, header_bytes=sum(map(len, top)), above=tuple(above))
 
 
 def read_delimited(

@@ -4,10 +4,7 @@ Line 1 describes the airframe, line 2 has the units and line 3 the names. Rows b
 no date. Power is cut at the end, so the last row may stop anywhere, and so may the whole file.
 """
 
-import csv
 import dataclasses
-import io
-import itertools
 import re
 import zlib
 from dataclasses import dataclass
@@ -22,7 +19,7 @@ from onwing.sources.base import ROW, Batch, joined
 from onwing.sources.columns import match_header, renamed
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.garmin_columns import CLOCK, DATE, KNOWN_UNITS, OFFSET, SPEEDS, sensors_of
-from onwing.sources.limits import checked_text, unpacked
+from onwing.sources.limits import unpacked
 from onwing.sources.names import plain
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.times import TimeReader
@@ -50,7 +47,8 @@ def is_log(path: Path) -> bool:
         head = _head(path)
     except (OSError, EOFError, zlib.error):
         return False
-    return all(re.search(name.replace(" ", r"\W*").encode(), head, re.IGNORECASE) for name in (CLOCK, OFFSET))
+    head = head.lower()
+    return all(re.search(name.lower().replace(" ", r"\W*").encode(), head) for name in (OFFSET, CLOCK))
 
 
 def read_airframe(path: Path) -> dict[str, str]:
@@ -66,10 +64,7 @@ def open_log(path: Path) -> Log | None:
     layout = find_layout(path, [DATE, CLOCK, OFFSET])
     if not layout.is_whole:
         raise InputError(f"it is no Garmin log in CSV, which has the columns {DATE}, {CLOCK} and {OFFSET}.")
-    text = io.StringIO(checked_text(path)[0].decode(layout.encoding, errors="ignore"), newline="")
-    rows = csv.reader(text, delimiter=layout.separator, skipinitialspace=True)
-    above = [row for row in itertools.islice(rows, layout.header_line - 1) if "".join(row).strip()]
-    units = next((row for row in above if re.search("yyy", row[0], re.IGNORECASE)), [])
+    units = next((row for row in layout.above if row and re.search("yyy", row[0], re.IGNORECASE)), [])
     sensors = sensors_of(layout.header, units)
     if not set(map(plain, SPEEDS)) & set(map(plain, sensors)):
         raise InputError(f"it has neither {' nor '.join(SPEEDS)}, from which its flights could be told.")

@@ -23,7 +23,7 @@ class Layout:
     """``wanted`` has the plain names that the header should hold.
 
     A sheet has no ``encoding`` or ``separator``. Nor has it a ``size``, which is a text's unpacked bytes, or
-    ``header_bytes``, which are those up to the header's end.
+    ``header_bytes``, which are those up to the header's end, or the rows ``above`` it.
     """
 
     encoding: str
@@ -33,6 +33,7 @@ class Layout:
     wanted: set[str]
     size: int = 0
     header_bytes: int = 0
+    above: tuple[list[str], ...] = ()
 
     @property
     def names(self) -> list[str]:

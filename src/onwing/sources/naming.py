@@ -19,19 +19,25 @@ _READING_ERRORS = (
 )
 
 
+class _Named(InputError):
+    """An error that names its file already."""
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Name the file in any error that reading it raises."""
     try:
         yield
+    except _Named:
+        raise
     except EOFError:
-        raise InputError(f"{path} cannot be read: it is cut off before its end.") from None
+        raise _Named(f"{path} cannot be read: it is cut off before its end.") from None
     except zipfile.BadZipFile:
-        raise InputError(
+        raise _Named(
             f"{path} cannot be read: it is damaged, has a password, or is no workbook. Save it again as xlsx."
         ) from None
     except _READING_ERRORS as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
+        raise _Named(f"{path} cannot be read: {error}") from None
 
 
 @contextmanager

@@ -16,6 +16,7 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 SUFFIXES = (".csv", ".tsv", ".gz", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 # Data that a folder may hold and that would be lost without a word if it were passed over.
 UNSUPPORTED_SUFFIXES = (".zip", ".tgz", ".7z", ".bz2", ".xz", ".zst", ".xls", ".xlsb", ".ods")
+_OWN_FOLDERS = {"store", "as-of", "dagster", "history"}
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
@@ -79,7 +80,8 @@ def files_under(folder: Path) -> list[Path]:
 
 def is_own(path: Path, fleet: Path) -> bool:
     """Say whether a path is in one of the folders that onwing writes in a fleet's."""
-    return any(path.is_relative_to(fleet / name) for name in ("store", "as-of", "dagster", "history"))
+    depth = len(fleet.parts)
+    return path.parts[:depth] == fleet.parts and not _OWN_FOLDERS.isdisjoint(path.parts[depth : depth + 1])
 
 
 def is_visible(name: str) -> bool:
@@ -129,10 +131,11 @@ def _matching(base: Path, parts: tuple[str, ...]) -> Iterator[Path]:
         found = [base / parts[0]]
     else:
         try:
-            names = [child.name for child in base.iterdir() if is_visible(child.name)]
+            names = os.listdir(base)  # noqa: PTH208 (a Path for each name costs ten times as much)
         except OSError as error:
             _refuse(error)
-        found = [base / name for name in names if fnmatch.fnmatchcase(name.lower(), parts[0].lower())]
+        pattern = re.compile(fnmatch.translate(parts[0].lower()))
+        found = [base / name for name in names if pattern.match(name.lower()) and is_visible(name)]
     for child in found:
         yield from _matching(child, parts[1:])
 

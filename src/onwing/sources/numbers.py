@@ -113,7 +113,7 @@ def _widen(column: pl.Series) -> pl.Series:
         return column if column.dtype == pl.Float32 else column.cast(pl.Float64)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column.cast(pl.Float64)
-    return pl.Series(column.name, dtype=pl.Float64).clear(len(column))
+    return pl.Series(column.name, [None] * len(column), pl.Float64)
 
 
 def _evident_mark(cells: pl.Series, separator: str, table: str) -> str | None:

@@ -32,7 +32,9 @@ def small_blocks(monkeypatch):
         ("A,2026-01-05\r1,2,3", True),
     ],
 )
-def test_rows_keep_their_numbers_around_an_irregular_line(tmp_path, small_blocks, name, encoding, line, rejected):
+def test_rows_keep_their_numbers_around_an_irregular_line(
+    tmp_path, small_blocks, name, encoding, line, rejected
+):
     odd = len(line.splitlines()) or 1
     good = [*range(3, 60), *range(60 + odd, 120)]
     lines = [f'"A",2026-01-05,{n}.5,' for n in good]

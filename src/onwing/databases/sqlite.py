@@ -4,7 +4,6 @@ Any column may hold any type, while the driver fixes each one's from the first r
 stand among text. So every cell travels as text that is never null, and is typed as a CSV file's would be.
 """
 
-
 from adbc_driver_sqlite import StatementOptions, dbapi
 
 from onwing.databases.adbc import Adbc

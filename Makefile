@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 # pip compiles the bytecode of a wheel, but not of an editable install.
 COMPILE := $(BIN)/python -m compileall -q src assets pipelines resources
 
-.PHONY: install demo test lint docs bench bench-scale faults offline
+.PHONY: install demo test lint docs bench bench-scale faults offline fuzz
 
 install: $(INSTALLED)
 
@@ -53,3 +53,7 @@ bench: .venv/peers
 .venv/peers: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	touch $@
+
+# For example: make fuzz OPTIONS="--kind xlsx --cases 500", or OPTIONS="1234 --keep cases" for one seed
+fuzz: install
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(OPTIONS)

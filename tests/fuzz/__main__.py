@@ -1,4 +1,4 @@
-"""``python -m fuzz``, from the folder of the tests."""
+"""``make fuzz`` runs this."""
 
 import itertools
 import sys

@@ -172,18 +172,22 @@ def _nothing(name: str, height: int) -> pl.Series:
 
 def _attributes(columns: list[pl.Series], numbers: NumberReader, separator: str) -> list[pl.Series]:
     """Type each column as numbers if all its values are, and otherwise as text. Times are left out."""
-    columns = [c for c in columns if not (c.dtype.is_nested() or looks_like_times(c.filter(~is_blank(c))))]
-    numeric = {c.name: c for c in numbers.read(list(filter(looks_like_numbers, columns)), separator)}
+    named = {column.name: column.alias("cell") for column in columns if not column.dtype.is_nested()}
+    named = {
+        name: cells for name, cells in named.items() if not looks_like_times(cells.filter(~is_blank(cells)))
+    }
+    likely = {name: cells for name, cells in named.items() if looks_like_numbers(cells)}
+    numeric = dict(zip(likely, numbers.read(list(likely.values()), separator), strict=True))
     attributes = []
-    for cells in columns:
+    for name, cells in named.items():
         values = read_text(cells).set(is_blank(cells), None)
-        if cells.name in numeric:
-            words = values.filter(numeric[cells.name].is_null()).drop_nulls()
+        if name in numeric:
+            words = values.filter(numeric[name].is_null()).drop_nulls()
             if words.is_empty():
-                values = numeric[cells.name]
+                values = numeric[name]
             else:
-                log.warning("The aircraft's column %r is read as text, because of %r.", cells.name, words[0])
-        attributes.append(values.rename(ATTRIBUTE + cells.name))
+                log.warning("The aircraft's column %r is read as text, because of %r.", name, words[0])
+        attributes.append(values.rename(ATTRIBUTE + name))
     return attributes
 
 

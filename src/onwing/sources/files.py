@@ -36,9 +36,13 @@ def read_cells(
     """
     suffix, wanted = path.suffix.lower(), list(required.values())
     if suffix in PARQUET_SUFFIXES:
-        file = pyarrow.parquet.ParquetFile(pa.OSFile(os.fsencode(path)))
-        names = match_header(file.schema_arrow.names, required, optional, table)
-        blocks = file.iter_batches(batch_size=BATCH_VALUES // max(len(file.schema_arrow), 1))
+        # Left to itself, Arrow would hold the whole of a row group, however large.
+        file = pyarrow.parquet.ParquetFile(
+            pa.OSFile(os.fsencode(path)), buffer_size=1 << 16, pre_buffer=False
+        )
+        header = file.schema_arrow.names
+        names, is_large = match_header(header, required, optional, table), file.metadata.num_rows > 10_000
+        blocks = file.iter_batches(BATCH_VALUES // max(len(header), 1), use_threads=is_large)
         for batch in numbered(blocks if file.metadata.num_rows else [file.schema_arrow.empty_table()]):
             yield renamed(batch, names)
     elif suffix in WORKBOOK_SUFFIXES:

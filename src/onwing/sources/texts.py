@@ -12,7 +12,7 @@ def read_text(cells: pl.Series) -> pl.Series:
     text = cells.alias("cell").cast(pl.String)
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0").replace("NaN", None)
-    if text.str.contains(r"^(?:[\s#]|$)|\s$").any():
+    if (text.rle().struct[1] if len(text) > 10_000 else text).str.contains(r"^(?:[\s#]|$)|\s$").any():
         text = text.str.strip_chars()
         text = text.set(text.str.contains(f"^(?:{_SPREADSHEET_ERROR})?$").fill_null(True), None)
     if cells.name in ("position", "serial", "serial_on"):

@@ -1,4 +1,4 @@
-"""Names in the settings, in which ``*`` stands for any text, and hints for those that match nothing."""
+"""Names in the settings, in which ``*`` stands for any text."""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -88,23 +89,7 @@ def _additive_regression(sample: Sample, rng: np.random.Generator) -> Fitted:
     return model.fit(sample.X, sample.y, sample.weight).predict, None
 
 
-def _m5p(sample: Sample, rng: np.random.Generator) -> Fitted:
-    model = fit_m5p(sample)
-    return model.predict, model.leaves
-
-
-def _bagged_m5p(sample: Sample, rng: np.random.Generator) -> Fitted:
-    model = fit_bagged_m5p(sample, rng)
-    return model.predict, model.leaves
-
-
-def _m5_rules(sample: Sample, rng: np.random.Generator) -> Fitted:
-    model = fit_m5_rules(sample)
-    return model.predict, model.leaves
-
-
-def _reptree(sample: Sample, rng: np.random.Generator) -> Fitted:
-    model = fit_reptree(sample, rng)
+def _sized(model: Any) -> Fitted:
     return model.predict, model.leaves
 
 
@@ -209,10 +194,10 @@ PEERS: dict[str, Callable[[Sample, int], Peer]] = {
     name: _Learner(name, fit)
     for name, fit in {
         "additive_regression": _additive_regression,
-        "m5p": _m5p,
-        "bagged_m5p": _bagged_m5p,
-        "m5_rules": _m5_rules,
-        "reptree": _reptree,
+        "m5p": lambda sample, rng: _sized(fit_m5p(sample)),
+        "bagged_m5p": lambda sample, rng: _sized(fit_bagged_m5p(sample, rng)),
+        "m5_rules": lambda sample, rng: _sized(fit_m5_rules(sample)),
+        "reptree": lambda sample, rng: _sized(fit_reptree(sample, rng)),
         "random_forest": _random_forest,
         "mlp": _mlp,
         "svm": _svm,

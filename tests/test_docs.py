@@ -80,7 +80,8 @@ def test_the_python_names_exist():
     for module, imported in re.findall(r"(?m)^from (onwing\S*) import (.*)", MANUAL):
         names += [f"{module}.{name}" for name in imported.split(", ")]
     assert len(names) > 10
-    for name in names:
+    # Earlier manuals gave these.
+    for name in (*names, "onwing.stages.graph.STAGES", "onwing.stages.freshness.warnings_about"):
         pkgutil.resolve_name(name)
 
 

@@ -12,13 +12,12 @@ from onwing.advice.unfamiliar import warnings
 from onwing.advice.wording import Wording
 from onwing.evaluation.training import Trained, champion, find
 from onwing.features.catalog import AGE
+from onwing.tables.schema import PLACE
 
 # The rule shown is that of the shortest horizon at which it, or the champion, gives this chance.
 NOTABLE = 0.25
 # Two chances disagree if they are this far apart, or the smaller distance apart and one is thrice the other.
 FAR_APART, APART = 0.25, 0.1
-
-_PART = ["aircraft_id", "position"]
 
 
 def evidence(
@@ -39,7 +38,7 @@ def evidence(
     shown = (
         ruled.filter((high >= NOTABLE) | (pl.col("horizon") == pl.col("horizon").max()))
         .sort("horizon")
-        .unique(_PART, keep="first", maintain_order=True)
+        .unique(PLACE, keep="first", maintain_order=True)
         .with_columns(rule_agrees=(high - low < APART) | ((high - low < FAR_APART) & (high < 3 * low)))
     )
     frames = []
@@ -65,7 +64,7 @@ def evidence(
                 inputs=flown([_json(best.inputs, own) for own in values]),
             )
         )
-    return pl.concat(frames).sort(_PART)
+    return pl.concat(frames).sort(PLACE)
 
 
 def _fired(tree: Trained, wording: Wording, parts: pl.DataFrame) -> list[str | None]:

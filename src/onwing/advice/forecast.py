@@ -9,8 +9,7 @@ from onwing.advice.status import DOUBTFUL, NOT_SCORED, RENEWED, SCORED
 from onwing.evaluation.calibration import Estimate
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained, champion, find
-
-_PART = ["aircraft_id", "position"]
+from onwing.tables.schema import PLACE
 
 
 def parts_in_service(
@@ -24,30 +23,30 @@ def parts_in_service(
     last = flights.unique("aircraft_id", keep="last").select(
         "aircraft_id", "flight_id", "sequence", as_of="end"
     )
-    renewed = renewals.group_by(_PART).agg(
+    renewed = renewals.group_by(PLACE).agg(
         renewed_after=pl.col("sequence").max(),
         failed=pl.col("failed").filter(pl.col("sequence") == pl.col("sequence").max()).any(),
     )
     ages = (
         starting_ages.sort("known_at")
-        .unique([*_PART, "sequence"], keep="last")
-        .select(*_PART, renewed_after="sequence", starting_age=pl.col("age").fill_null(np.nan))
+        .unique([*PLACE, "sequence"], keep="last")
+        .select(*PLACE, renewed_after="sequence", starting_age=pl.col("age").fill_null(np.nan))
     )
     return (
         aircraft.filter(~pl.col("run_to_failure"))
         .select("aircraft_id")
         .join(positions.to_frame(), how="cross")
         .join(last, on="aircraft_id", how="left", validate="m:1")
-        .join(renewed, on=_PART, how="left", validate="1:1")
+        .join(renewed, on=PLACE, how="left", validate="1:1")
         .with_columns(pl.col("renewed_after").fill_null(0))
-        .join(ages, on=[*_PART, "renewed_after"], how="left", validate="1:1")
+        .join(ages, on=[*PLACE, "renewed_after"], how="left", validate="1:1")
         .with_columns(pl.col("starting_age").fill_null(0))
-        .sort(_PART)
+        .sort(PLACE)
     )
 
 
 def unscored(parts: pl.DataFrame, horizons: tuple[int, ...], reason: str) -> pl.DataFrame:
-    rows = parts.select(*_PART, "as_of").join(pl.DataFrame({"horizon": horizons}), how="cross")
+    rows = parts.select(*PLACE, "as_of").join(pl.DataFrame({"horizon": horizons}), how="cross")
     return rows.with_columns(status=pl.lit(NOT_SCORED), reason=pl.lit(reason))
 
 
@@ -64,12 +63,12 @@ def forecast(parts: pl.DataFrame, inputs: Inputs, trained: list[Trained], usage_
     sound = (
         history.filter(pl.col("doubt").is_null())
         .sort("sequence")
-        .unique(_PART, keep="last")
-        .select(*_PART, sound_flight="flight_id", sound_sequence="sequence")
+        .unique(PLACE, keep="last")
+        .select(*PLACE, sound_flight="flight_id", sound_sequence="sequence")
     )
     parts = parts.join(
         history.select("flight_id", "position", "doubt"), on=["flight_id", "position"], maintain_order="left"
-    ).join(sound, on=_PART, how="left", maintain_order="left")
+    ).join(sound, on=PLACE, how="left", maintain_order="left")
     last_sound = parts.with_columns(
         flight_id=pl.when(pl.col("sound_sequence") > pl.col("renewed_after"))
         .then("sound_flight")

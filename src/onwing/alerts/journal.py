@@ -7,6 +7,7 @@ holds the fleet's turn.
 import functools
 import io
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -50,11 +51,13 @@ class Journal:
         write_bytes(path, seals.sealed(content.getvalue()))
         spares.keep(path)
 
-    def mend(self) -> None:
+    def mend(self, skipped: Collection[str] = ()) -> None:
         """Restore what is damaged or missing, and seal what an earlier release wrote."""
         for folder in (self.folder, self.folder / "forecasts"):
             for path in spares.files_in(folder, "*.parquet"):
                 name = path.relative_to(self.folder).with_suffix("").as_posix()
+                if name in skipped:
+                    continue
                 spares.mend(path, read := functools.partial(self.read, name, pl.DataFrame()))
                 if path.exists() and not seals.has_seal(path.read_bytes()):
                     self.write(name, read())

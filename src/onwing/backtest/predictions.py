@@ -13,9 +13,8 @@ from onwing.evaluation.training import Learnt, Trained, champion
 from onwing.learners.base import Floats, Integers
 from onwing.life.target import LIFE
 from onwing.life.training import TrainedLife, life_champion
+from onwing.tables.schema import PLACE
 from onwing.wear.history import KEYS, History
-
-_PART = ["aircraft_id", "position"]
 
 
 def followed(history: History, life_labels: pl.DataFrame) -> pl.DataFrame:
@@ -24,7 +23,7 @@ def followed(history: History, life_labels: pl.DataFrame) -> pl.DataFrame:
     Until a late record is filed, a new part's flights seem to be the old one's. They are ``mistaken``.
     """
     usage, left = pl.col("usage"), pl.col("left")
-    is_next = ((usage + left).diff().abs() > 1e-6).over(_PART).fill_null(True)
+    is_next = ((usage + left).diff().abs() > 1e-6).over(PLACE).fill_null(True)
     was_renewed = pl.col("goes_on").last().over("life")
     return (
         history.instances.with_row_index("place")
@@ -32,11 +31,11 @@ def followed(history: History, life_labels: pl.DataFrame) -> pl.DataFrame:
             seeming=history.life,
             flown=history.flown,
             age_known=np.isfinite(history.missed)[history.life],
-            used=usage - usage.shift(fill_value=0).over(_PART),
+            used=usage - usage.shift(fill_value=0).over(PLACE),
         )
         .join(life_labels.select(*KEYS, "failed", left="observed"), on=KEYS, maintain_order="left")
         .drop_nulls("left")
-        .with_columns(life=is_next.cum_sum() - 1, goes_on=pl.col("place") < pl.col("place").max().over(_PART))
+        .with_columns(life=is_next.cum_sum() - 1, goes_on=pl.col("place") < pl.col("place").max().over(PLACE))
         .select(
             *KEYS,
             "place",

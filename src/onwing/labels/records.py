@@ -11,8 +11,7 @@ from onwing.labels.counts import count_failures, part_history
 from onwing.labels.lives import remaining_lives, with_serials
 from onwing.labels.span import OUTSIDE, before_the_end, with_blanks, within_span
 from onwing.settings import Settings
-
-_PART = ["aircraft_id", "position"]
+from onwing.tables.schema import PLACE
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,11 @@ class Records:
     def known_at(self, cut: datetime) -> Self:
         """Keep what had been filed by a time. A failure and a removal are a repair only if both had been."""
         failures, removals = (own.filter(pl.col("known_at") <= cut) for own in (self.failures, self.removals))
-        was_filed = pl.struct(*_PART, sequence="repair_sequence").is_in(_stops(removals, "sequence"))
+        was_filed = pl.struct(*PLACE, sequence="repair_sequence").is_in(_stops(removals, "sequence"))
         failures = failures.with_columns(
             repair_sequence=pl.when(was_filed).then("repair_sequence").otherwise("sequence")
         )
-        stop = pl.struct(*_PART, "sequence")
+        stop = pl.struct(*PLACE, "sequence")
         is_repair = stop.is_in(_stops(failures, "sequence")) | stop.is_in(_stops(failures, "repair_sequence"))
         return replace(
             self, failures=failures, removals=removals.with_columns(is_repair=is_repair), until=cut
@@ -74,4 +73,4 @@ class Records:
 
 
 def _stops(records: pl.DataFrame, sequence: str) -> pl.Series:
-    return records.select(*_PART, sequence=sequence).to_struct().implode()
+    return records.select(*PLACE, sequence=sequence).to_struct().implode()

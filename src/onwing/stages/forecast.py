@@ -15,8 +15,8 @@ from onwing.parts.sensors import is_unmapped
 from onwing.stages.instances import load_history, load_life_models, load_models, load_units
 from onwing.stages.work import Work
 from onwing.tables import TABLES
+from onwing.tables.schema import PLACE
 
-_PART = ["aircraft_id", "position"]
 UNMAPPED = "the settings give its position no sensors, so this may be another position's wear"
 
 
@@ -49,17 +49,17 @@ def build(work: Work) -> None:
         "forecast", rows.with_columns(system=pl.lit(work.system)).sort("aircraft_id", "position", "horizon")
     )
 
-    statuses = rows.filter(horizon=horizons[0]).select(*_PART, "as_of", "status", "reason")
+    statuses = rows.filter(horizon=horizons[0]).select(*PLACE, "as_of", "status", "reason")
     lives = [TABLES["remaining_life"].empty(), statuses.filter(status=NOT_SCORED)]
     if trained and flown.height:
         known, models = (
-            statuses.join(flown.select(*_PART, "flight_id", "starting_age"), on=_PART),
+            statuses.join(flown.select(*PLACE, "flight_id", "starting_age"), on=PLACE),
             load_life_models(work),
         )
         lives.append(remaining_life(known, inputs, models))
         work.add("life_so_far", lives_so_far(known, inputs, models).with_columns(system=pl.lit(work.system)))
     estimates = pl.concat(lives, how="diagonal_relaxed").with_columns(system=pl.lit(work.system))
-    work.add("remaining_life", estimates.sort(_PART))
+    work.add("remaining_life", estimates.sort(PLACE))
     work.expectations.append(
         row_count("remaining_life", "it has one row for each part in service", parts.height)
     )

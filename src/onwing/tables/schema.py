@@ -77,6 +77,9 @@ class Table:
         return pl.DataFrame(declared + others)
 
 
+# What tells one system's parts apart.
+PLACE = ["aircraft_id", "position"]
+
 AIRCRAFT_ID = Column("aircraft_id", "text", "The aircraft")
 FLIGHT_ID = Column("flight_id", "text", "The flight")
 SYSTEM = Column("system", "text", "The aircraft system")

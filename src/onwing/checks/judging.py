@@ -18,6 +18,8 @@ SAMPLE_ROWS = 5
 SAMPLE_CHARACTERS = 300
 _LISTED_HASHES = 200
 
+Rows = list[dict[str, Any]]
+
 
 def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
     """Return a verdict on each expectation, with sample rows for those that fail."""
@@ -44,11 +46,21 @@ def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
 
 def _measured(
     database: duckdb.DuckDBPyConnection, expectations: list[Expectation]
-) -> tuple[dict[Expectation, float], dict[Expectation, Any]]:
+) -> tuple[dict[Expectation, float], dict[Expectation, Rows]]:
     """Return each expectation's measure, and the first offenders of those that count any."""
-    observed = _aggregates(database, {e: f"coalesce({e.measure}, 0)::DOUBLE" for e in expectations})
-    broken = [e for e in expectations if e.offenders and observed[e]]
-    return observed, _aggregates(database, {e: _first_offenders(e) for e in broken})
+    observed: dict[Expectation, float] = {}
+    samples: dict[Expectation, Rows] = {}
+    for table in {e.table for e in expectations}:
+        own = [e for e in expectations if e.table == table]
+        measures = ", ".join(f"coalesce({e.measure}, 0)::DOUBLE" for e in own)
+        # The count makes it one row, even if every measure is a constant.
+        (row,) = database.execute(f"SELECT count(*), {measures} FROM {table} t").fetchall()
+        observed |= zip(own, row[1:], strict=True)
+        if broken := [e for e in own if e.offenders and observed[e]]:
+            samples |= zip(
+                broken, database.execute(_first_offenders(table, broken)).fetchall()[0], strict=True
+            )
+    return observed, samples
 
 
 def _narrowed(database: duckdb.DuckDBPyConnection, expectation: Expectation) -> Expectation:
@@ -64,28 +76,18 @@ def _narrowed(database: duckdb.DuckDBPyConnection, expectation: Expectation) -> 
     return unique(expectation.table, expectation.key, among=f"{hashed} IN ({listed})")
 
 
-def _aggregates(
-    database: duckdb.DuckDBPyConnection, wanted: dict[Expectation, str]
-) -> dict[Expectation, Any]:
-    """Compute an aggregate for each expectation, in one query for each table."""
-    found: dict[Expectation, Any] = {}
-    for table in {e.table for e in wanted}:
-        own = {e: aggregate for e, aggregate in wanted.items() if e.table == table}
-        (row,) = database.execute(f"SELECT {', '.join(own.values())}, count(*) FROM {table} t").fetchall()
-        found |= zip(own, row[:-1], strict=True)
-    return found
-
-
-def _first_offenders(expectation: Expectation) -> str:
-    names = [identifier(column.name) for column in TABLES[expectation.table].columns]
-    first = f"min(struct_pack({', '.join(names)}), {SAMPLE_ROWS}) FILTER (WHERE {expectation.offenders})"
+def _first_offenders(table: str, broken: list[Expectation]) -> str:
+    """Return a query for each expectation's sample rows. It makes one pass, and orders only offenders."""
+    names = [identifier(column.name) for column in TABLES[table].columns]
+    columns, marks = ", ".join(names), [f"breaks_{number}" for number in range(len(broken))]
+    marked = ", ".join(f"({e.offenders}) AS {mark}" for e, mark in zip(broken, marks, strict=True))
     cells = ", ".join(f"{name}: left(sample.{name}::VARCHAR, {SAMPLE_CHARACTERS})" for name in names)
-    return f"list_transform({first}, lambda sample: {{{cells}}})"
+    firsts = (f"min(struct_pack({columns}), {SAMPLE_ROWS}) FILTER (WHERE {mark})" for mark in marks)
+    shown = ", ".join(f"list_transform({rows}, lambda sample: {{{cells}}})" for rows in firsts)
+    return f"SELECT {shown} FROM (SELECT {columns}, {marked} FROM {table} t) WHERE {' OR '.join(marks)}"
 
 
-def _verdict(
-    expectation: Expectation, passed: bool, observed: float, samples: list[dict[str, Any]] | None
-) -> Verdict:
+def _verdict(expectation: Expectation, passed: bool, observed: float, samples: Rows | None) -> Verdict:
     verdict = Verdict(table=expectation.table, expectation=expectation.text, passed=passed, observed=observed)
     if samples:
         verdict.finding = "1 row breaks it:" if observed == 1 else f"{observed:,.0f} rows break it, such as:"

@@ -35,7 +35,7 @@ def commands(size: str, seed: int):
     yield "export fleet forecast", ""
     yield "views fleet", ""
     yield "ui fleet", "until an asset's page shows"
-    yield "run fleet --quick --retrain", ""
+    yield "run fleet --quick --retrain", "one failure withdrawn"
     yield "rollback fleet", ""
     yield f"simulate engines.h5 --rows {READINGS[size]} --flights 12 --seed {seed}", ""
     yield "paper engines.h5", ""
@@ -56,6 +56,9 @@ def comparisons(size: str, seed: int, scratch: Path):
                 (folder / "cmapss").symlink_to(Path(datasets, "cmapss").absolute())
         for command, note in commands(size, seed):
             words = command.split()
+            # On the same labels it would train the same model, and leave none to roll back to.
+            for failures in Path(temporary).glob("*/input/failures.csv") if "--retrain" in words else ():
+                failures.write_text("".join(failures.read_text().splitlines(keepends=True)[:-1]))
             again = Peer("the same, warm", partial(side, words, warm, cache), None, compiled_nothing)
             yield Comparison(f"`onwing {' '.join(words)}`", note, partial(side, words, cold, cache), [again])
 

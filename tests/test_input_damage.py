@@ -13,7 +13,8 @@ from test_input_workbooks import FAILURE, HEADER, book
 from test_ncmapss import write as write_ncmapss
 
 from onwing.discovery import folders, init_fleet
-from onwing.errors import InputError
+from onwing.errors import InputError, SettingsError
+from onwing.settings import load_settings
 from onwing.sources.base import joined
 
 NOON = pa.array([1_767_614_400_000] * 2, pa.timestamp("ms"))
@@ -93,3 +94,20 @@ def test_init_looks_into_the_likeliest_files_of_a_crowded_folder(tmp_path, monke
     findings = init_fleet(write_tables(tmp_path / "input"), tmp_path)
     assert list(findings.tables.chosen) == ["flights", "readings", "failures"]
     assert any(note.startswith("5 files in") and "not looked at" in note for note in findings.notes)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        ("[" * 5000, "is not TOML"),
+        ("9" * 5000, "is not TOML"),
+        ("0x" + "f" * 5000, "source.readings.path: it should be a valid string"),
+        ('"~\\u0000"', "source.readings.path: no file can"),
+        (f'"{"y" * 300}"', "source.readings.path: no file can"),
+    ],
+    ids=["brackets", "digits", "hexadecimal", "NUL", "long name"],
+)
+def test_settings_that_python_or_the_system_cannot_hold_are_refused(tmp_path, value, message):
+    write(tmp_path / "fleet.toml", f"[source.readings]\npath = {value}")
+    with pytest.raises(SettingsError, match=f"fleet.toml.* {message}"):
+        load_settings(tmp_path)

@@ -61,6 +61,13 @@ def _duration(text: str) -> str:
     return text
 
 
+def _path(text: str) -> str:
+    if "\0" in text or any(len(name) > 255 for name in re.split(r"[/\\]", text)):
+        raise ValueError("no file can have such a path: it holds a NUL, or a name of over 255 characters")
+    return text
+
+
+FilePath = Annotated[str, AfterValidator(_path)]
 Duration = Annotated[str, AfterValidator(_duration)]
 Url = Annotated[str, AfterValidator(_without_secrets)]
 Variable = Annotated[str, AfterValidator(_variable)]

@@ -17,6 +17,7 @@ from onwing.settings.kinds import (
     DateFormat,
     DateOrder,
     Duration,
+    FilePath,
     SheetNames,
     Span,
     Url,
@@ -32,7 +33,7 @@ BOTH_NEEDED = "[source.flights] and [source.readings] each need a path"
 class TableSource(Section):
     """Where one input table is, in files or in a database, and any columns named otherwise there."""
 
-    path: str = ""
+    path: FilePath = ""
     table: str = ""
     query: str = ""
     url: Url | None = None
@@ -60,22 +61,22 @@ class TableSource(Section):
 
 
 class CmapssSource(Section):
-    train: str
-    test: str | None = None
-    remaining_life: str | None = None
+    train: FilePath
+    test: FilePath | None = None
+    remaining_life: FilePath | None = None
 
 
 class NcmapssSource(Section):
     """Test engines are read up to their cycle ``test_cycles``, or else to their end."""
 
-    path: str
+    path: FilePath
     test_cycles: Span | None = None
 
 
 class GarminSource(Section):
     """Logs of the one ``aircraft``, or else in a subfolder for each."""
 
-    path: str
+    path: FilePath
     aircraft: str | None = Field(default=None, pattern=r"\S")
 
 

@@ -3,6 +3,7 @@
 import re
 import tomllib
 import zoneinfo
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -131,11 +132,14 @@ def load_settings(folder: Path) -> Settings:
     try:
         text = path.read_text(encoding="utf-8-sig")
         _refuse_undecided(path, text)
-        return Settings.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        given = tomllib.loads(text)
+    # The parser gives up on thousands of digits or brackets with Python's own errors.
+    except (ValueError, RecursionError) as error:
         backslash = re.search("hex|escape", str(error), re.IGNORECASE)
         hint = ". Write a Windows path in 'single quotes'." if backslash else ""
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}{hint}") from None
+    try:
+        return Settings.model_validate(given)
     except ValidationError as error:
         # A list whose items are wrong is also reported as too short.
         problems = [e for e in error.errors() if not (e["type"] == "too_short" and e["input"])]
@@ -162,6 +166,8 @@ def _describe(error: ErrorDetails) -> str:
         "bool_type": "should be true or false",
     }
     problem = in_toml_terms.get(error["type"], error["msg"].removeprefix("Input "))
-    given = repr(error["input"])
+    given = "it"
+    with suppress(ValueError):  # Python will not print an integer of thousands of digits.
+        given = repr(error["input"])
     may_be_secret = "://" in given or key.endswith(("url", "password_env"))
-    return f"{key}: {'it' if may_be_secret else given} {problem}"
+    return f"{key}: {'it' if may_be_secret else given[:200]} {problem}"

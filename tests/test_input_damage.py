@@ -104,8 +104,9 @@ def test_init_looks_into_the_likeliest_files_of_a_crowded_folder(tmp_path, monke
         ("0x" + "f" * 5000, "source.readings.path: it should be a valid string"),
         ('"~\\u0000"', "source.readings.path: no file can"),
         (f'"{"y" * 300}"', "source.readings.path: no file can"),
+        (f'"r"\n[features]\nmax_codes = {2**64}', "features.max_codes: .* should be less than"),
     ],
-    ids=["brackets", "digits", "hexadecimal", "NUL", "long name"],
+    ids=["brackets", "digits", "hexadecimal", "NUL", "long name", "65 bits"],
 )
 def test_settings_that_python_or_the_system_cannot_hold_are_refused(tmp_path, value, message):
     write(tmp_path / "fleet.toml", f"[source.readings]\npath = {value}")

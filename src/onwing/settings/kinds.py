@@ -23,6 +23,8 @@ ANY_CASE = BeforeValidator(lambda given: given.strip().lower() if isinstance(giv
 DateOrder = Annotated[Literal["day-first", "month-first"] | None, ANY_CASE]
 Span = Annotated[int, Field(ge=1, le=10_000, strict=True)]
 Horizon = Annotated[int, Field(ge=1, le=100_000, strict=True)]
+# TOML's integers, like Polars' and numpy's, have 64 bits.
+Count = Annotated[int, Field(lt=2**63, strict=True)]
 Price = Annotated[StrictFloat, Field(gt=0, le=1e15)]
 Notice = Annotated[StrictFloat, Field(ge=0, le=100_000)]
 # TOML's own dates and times, or the same in quotes.

@@ -12,6 +12,7 @@ from pydantic import (
 )
 
 from onwing.settings.kinds import (
+    Count,
     Duration,
     Horizon,
     Moment,
@@ -105,7 +106,7 @@ class Moments(Section):
 class Features(Section):
     code_windows: tuple[Span, ...] = (1, 5, 20)
     code_memory: Horizon = 50
-    max_codes: StrictInt = Field(default=200, ge=0)
+    max_codes: Count = Field(default=200, ge=0)
 
 
 class Labels(Section):
@@ -122,10 +123,10 @@ class Labels(Section):
 
 class Training(Section):
     seed: StrictInt = Field(default=0, ge=0, lt=2**31)
-    folds: StrictInt = Field(default=10, ge=3)
+    folds: Count = Field(default=10, ge=3)
     confidence: StrictFloat = Field(default=0.9, gt=0, lt=1)
     max_leaves: StrictInt = Field(default=32, ge=2, le=256)
-    max_inputs: StrictInt = Field(default=16, ge=1)
+    max_inputs: Count = Field(default=16, ge=1)
     choose_resolution: StrictBool = True
 
 
@@ -162,7 +163,7 @@ class Retraining(Section):
 
 
 class Store(Section):
-    keep_as_of: StrictInt = Field(default=10, ge=1)
+    keep_as_of: Count = Field(default=10, ge=1)
 
 
 class Compute(Section):

@@ -57,8 +57,8 @@ def boost(
     def start() -> Layers:
         return Layers.random(inputs, options.kinds(), fresh.pool.width, rng, 1.0 if plain else 0.5)
 
-    # ``fresh`` is ``drawn`` without what the components predict.
-    drawn = fresh = draw(most if plain else min(FIRST_ROWS, most))
+    # The same rows, with as offsets what all components predict, what those before the best do, and nothing.
+    drawn = before_best = fresh = draw(most if plain else min(FIRST_ROWS, most))
     metric, shape = input_metric(fresh.pool), start()
     parts: list[Stage] = []
     scaled: list[Packed] = []
@@ -68,22 +68,22 @@ def boost(
         tours = _warm_tour(path, parts[-CHAINS]) if len(parts) >= CHAINS else []
         tours += [path.cold(start().packed()) for _ in range(options.tours - len(tours))]
         part = min(tours, key=lambda tour: tour.error)
-        gain = part.network.gain
-        if drawn.size < most and gain(path.validation) <= CONFIRMED * gain(path.rows):
+        if drawn.size < most and not _is_confirmed(part, path):
             fresh = draw(min(GROWTH * drawn.size, most))
-            drawn = fresh.plus(scaled)
+            before_best = fresh.plus(scaled[:best])
+            drawn = before_best.plus(scaled[best:])
             continue
         parts.append(part)
+        if part.error < parts[best].error:
+            best, before_best = len(parts) - 1, drawn
         scaled.append(part.network.scaled(options.learning_rate))
         drawn = drawn.plus(scaled[-1:])
-        if part.error < parts[best].error:
-            best = len(parts) - 1
     last = parts[best]
     if not plain:
         # The last component is not scaled, so it is worth the whole pool.
-        drawn = fresh.plus(scaled[:best])
-        longer = Path(drawn.pool, drawn.validation, options, metric).warm(last.network, last)
-        last = longer if longer.error < last.network.loss(drawn.validation) else last
+        path = Path(before_best.pool, before_best.validation, options, metric)
+        longer = path.warm(last.network, last)
+        last = longer if longer.error < last.network.loss(path.validation) else last
     kept = [shape.unpacked(own.parameters) for own in (*scaled[:best], last.network)]
     layers = Layers.merged(kept, [1.0] * len(kept))
     if options.refit and best:
@@ -91,7 +91,13 @@ def boost(
     return Boosted(layers, len(kept), strength(options, last.number))
 
 
+def _is_confirmed(part: Stage, path: Path) -> bool:
+    """Whether the validation rows show enough of the gain on the rows that were fitted."""
+    gain = path.rows.loss() - part.network.loss(path.rows)
+    return path.validation.loss() - part.error > CONFIRMED * gain
+
+
 def _warm_tour(path: Path, before: Stage) -> list[Stage]:
     """Start from an earlier component, shrunk as the residuals have since, unless it no longer helps."""
     start = before.network.scaled((1 - path.options.learning_rate) ** CHAINS)
-    return [path.warm(start, before)] if start.gain(path.rows) > 0 else []
+    return [path.warm(start, before)] if start.loss(path.rows) < path.rows.loss() else []

@@ -31,10 +31,6 @@ class Packed(NamedTuple):
     def loss(self, rows: tuple[Any, ...]) -> float:
         return loss(*self, tuple(rows), _NO_GRADIENT)
 
-    def gain(self, rows: tuple[Any, ...]) -> float:
-        """Return by how much it lowers the loss of the offsets alone."""
-        return self.scaled(0).loss(rows) - self.loss(rows)
-
     def add_outputs(self, blocks: Singles, out: Singles) -> None:
         add_outputs(self.parameters.astype(np.float32), self.sizes, self.kinds, blocks, out)
 

@@ -65,10 +65,13 @@ def strength(options: NetworkOptions, stage: int) -> float:
 
 def refitted(layers: Layers, rows: Rows, validation: Rows, options: NetworkOptions) -> Layers:
     """Correct all output weights together, if that validates better. The penalty is on the correction."""
-    rows, validation = (
-        own._replace(X=layers.outputs(own.X, -2), offset=own.offset + layers.outputs(own.X))
-        for own in (rows, validation)
-    )
+    last = Layers(layers.matrices[-1:], [])
+
+    def on_nodes(own: Rows) -> Rows:
+        nodes = layers.outputs(own.X, -2)
+        return own._replace(X=nodes, offset=own.offset + last.outputs(nodes))
+
+    rows, validation = on_nodes(rows), on_nodes(validation)
     correction, products = Layers([0 * layers.matrices[-1]], []), moments(rows, 16)
 
     def stages(line: Packed) -> Iterator[Stage]:

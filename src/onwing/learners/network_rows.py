@@ -26,6 +26,12 @@ class Rows(NamedTuple):
             network.add_outputs(self.X, offset)
         return self._replace(offset=offset)
 
+    def loss(self) -> float:
+        """Return the loss of the offsets alone: that of a network with no inputs and no bias."""
+        outputs, no_inputs = padded(self.width), np.empty((len(self.X), 0), np.float32)
+        nothing = Packed(np.zeros(outputs), np.array([0, outputs]), np.empty(0, np.int64))
+        return nothing.loss((no_inputs, *self[1:]))
+
     def part(self, rows: int, turn: int) -> "Rows":
         """Return the blocks that hold so many rows. Successive turns cover all of them."""
         size = -(-rows // BLOCK)

@@ -29,7 +29,8 @@ def thread_map(
     """
     rest = iter(items)
     firsts = list(itertools.islice(rest, 2))
-    is_alone = len(firsts) < 2 or threading.current_thread().name.startswith(_PREFIX)
+    is_worker = threading.current_thread().name.startswith(_PREFIX)
+    is_alone = len(firsts) < 2 or is_worker or (at_once is None and cores() == 1)
     items = itertools.chain(iter(firsts), rest)
     del firsts
     if is_alone:

@@ -28,8 +28,8 @@ class Sample:
     weight: Floats
     groups: Integers
 
-    def take(self, rows: NDArray[Any]) -> "Sample":
-        """Return a copy of some rows, given by number or marked."""
+    def take(self, rows: NDArray[Any] | slice) -> "Sample":
+        """Return some rows, given by number or marked. They are a copy, but for a slice."""
         return Sample(self.X[rows], self.y[rows], self.weight[rows], self.groups[rows])
 
     @property

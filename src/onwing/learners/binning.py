@@ -19,7 +19,9 @@ MISSING, OUTLIER, FIRST_BIN = 0, 1, 2
 BINS = 64
 
 SAMPLE_ROWS = 8192
-_BLOCK = 64
+# Values are encoded a block at a time: first into one of so many stretches of bins, and then within it.
+_BLOCK, _STRETCHES = 64, 16
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 # Columns are sorted in batches of so many values, which stay in the cache.
 _SORTED_AT_ONCE = 2**16
 
@@ -68,7 +70,7 @@ def _roundest(low: float, high: float) -> float:
     if 1e-20 < slack < 1e20:
         coarsest = -math.floor(math.log10(slack)) - 1
         for digits in range(coarsest, coarsest + 2):
-            scale = 10.0 ** abs(digits)
+            scale = _POWERS_OF_TEN[abs(digits)]
             rounded = np.rint(middle * scale) / scale if digits > 0 else np.rint(middle / scale) * scale
             if abs(rounded - middle) <= slack and low <= rounded < high:
                 return rounded + 0.0
@@ -103,7 +105,7 @@ def _edges(ordered: Floats, shares: Floats) -> Floats:
 
 def encode(X: Floats, edges: Floats, codes: Codes, first_column: int) -> None:
     """Write the codes of ``X`` into ``codes``, from one of its columns on."""
-    padded = np.full((len(edges), 1 << (edges.shape[1] - 1).bit_length()), np.inf)
+    padded = np.full((len(edges), max(_STRETCHES, 1 << (edges.shape[1] - 1).bit_length())), np.inf)
     padded[:, : edges.shape[1]] = edges
     _encode(*flat(X), padded, codes, first_column)
 
@@ -113,15 +115,20 @@ def _encode(
     X: Floats, row_step: int, column_step: int, edges: Floats, codes: Codes, first_column: int
 ) -> None:
     values, found = np.zeros(_BLOCK), np.zeros(_BLOCK, np.uint64)
+    stretch = edges.shape[1] // _STRETCHES
     for first in range(0, len(codes), _BLOCK):
         rows = min(_BLOCK, len(codes) - first)
         for column in range(len(edges)):
             own = edges[column]
             for row in range(rows):
                 values[row] = X[np.uint64((first + row) * row_step + column * column_step)]
-            found[:] = 0
+            for row in range(_BLOCK):
+                passed = 0
+                for end in range(1, _STRETCHES):
+                    passed += own[np.uint64(end * stretch - 1)] < values[row]
+                found[row] = passed * stretch
             # A block's binary searches take each step together, so that none waits for another.
-            step = np.uint64(len(own) // 2)
+            step = np.uint64(stretch // 2)
             while step:
                 for row in range(_BLOCK):
                     found[row] += step * np.uint64(own[found[row] + step - np.uint64(1)] < values[row])

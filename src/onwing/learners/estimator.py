@@ -60,11 +60,12 @@ class Estimator(BaseEstimator):
 
     def _columns(self, columns: Iterable[int | str], parameter: str) -> list[int]:
         """Return the positions of columns that a parameter gives by name or by position."""
-        names, found = list(getattr(self, "feature_names_in_", ())), []
+        places = {name: place for place, name in enumerate(getattr(self, "feature_names_in_", ()))}
+        found = []
         for column in columns:
-            if isinstance(column, str) and column in names:
-                found.append(names.index(column))
-            elif isinstance(column, Integral) and 0 <= int(column) < self.n_features_in_:
+            if isinstance(column, str) and column in places:
+                found.append(places[column])
+            elif isinstance(column, int | np.integer) and 0 <= column < self.n_features_in_:
                 found.append(int(column))
             else:
                 raise ValueError(f"{parameter} names {column!r}, which is not a column of X.")

@@ -1,6 +1,7 @@
 """INGPRET and boosted INGPRET as scikit-learn estimators."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -26,6 +27,7 @@ from onwing.learners.ingpret import TreeOptions, fit_ingpret
 
 ColumnPairs = Sequence[Sequence[int | str]] | None
 
+_NO_PAIR = "Each of pairs must be two columns, (mean, variance), got {!r}."
 _SHARED = {
     "pairs": ["array-like", None],
     "max_leaves": [Interval(Integral, 1, 4096, closed="both")],
@@ -40,12 +42,15 @@ class _OnPairs(RegressorMixin, Estimator):
     pairs: ColumnPairs
 
     def _pairs(self) -> list[tuple[int, int]]:
-        found = []
-        for pair in () if self.pairs is None else self.pairs:
-            columns = self._columns(pair, "pairs") if np.ndim(pair) == 1 else []
-            if len(columns) != 2 or columns[0] == columns[1]:
-                raise ValueError(f"Each of pairs must be two columns, (mean, variance), got {pair!r}.")
-            found.append((columns[0], columns[1]))
+        given = [] if self.pairs is None else list(self.pairs)
+        for pair in given:
+            if not (isinstance(pair, tuple | list) or np.ndim(pair) == 1) or len(pair) != 2:
+                raise ValueError(_NO_PAIR.format(pair))
+        columns = self._columns(chain.from_iterable(given), "pairs")
+        found = list(zip(columns[::2], columns[1::2], strict=True))
+        for pair, (mean, variance) in zip(given, found, strict=True):
+            if mean == variance:
+                raise ValueError(_NO_PAIR.format(pair))
         return found
 
 

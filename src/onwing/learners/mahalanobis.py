@@ -12,6 +12,9 @@ from onwing.learners.base import Floats, flat
 # The 95% point of chi-square with two degrees of freedom.
 CONTROL_LIMIT = 5.991464547107979
 
+# So many rows stay in the cache while each ellipse takes its turn.
+_BLOCK = 64
+
 Pairs = Sequence[tuple[int, int]]
 
 
@@ -73,17 +76,20 @@ def _fit(X: Floats, row_step: int, column_step: int, weight: Floats, pairs: np.n
 def distances(X: Floats, ellipses: Sequence[Ellipse]) -> Floats:
     """Return each row's squared distance from each centre; NaN if either value is missing."""
     numbers = np.fromiter(chain.from_iterable(ellipses), np.float64).reshape(-1, len(Ellipse._fields))
-    return _distances(*flat(X), len(X), numbers)
+    return _distances(*flat(X), len(X), numbers).T
 
 
 @njit(cache=True, nogil=True)
 def _distances(X: Floats, row_step: int, column_step: int, rows: int, ellipses: Floats) -> Floats:
-    found = np.empty((rows, len(ellipses)))
-    for row in range(rows):
+    found = np.empty((len(ellipses), rows))
+    for first in range(0, rows, _BLOCK):
         for index in range(len(ellipses)):
             own = ellipses[index]
-            dm = X[np.uint64(row * row_step + int(own[0]) * column_step)] - own[2]
-            dv = X[np.uint64(row * row_step + int(own[1]) * column_step)] - own[3]
-            along, across = own[4] * dm, own[5] * dv + own[6] * dm
-            found[row, index] = along * along + across * across
+            means, variances = int(own[0]) * column_step, int(own[1]) * column_step
+            mean, variance, a, b, c = own[2], own[3], own[4], own[5], own[6]
+            for row in range(first, min(first + _BLOCK, rows)):
+                dm = X[np.uint64(row * row_step + means)] - mean
+                dv = X[np.uint64(row * row_step + variances)] - variance
+                along, across = a * dm, b * dv + c * dm
+                found[index, np.uint64(row)] = along * along + across * across
     return found

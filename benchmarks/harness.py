@@ -21,6 +21,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 ONWING = Path(sys.executable).with_name("onwing")
 # Work is repeated until it has taken so long in all, or has run so often.
 ENOUGH_SECONDS, ENOUGH_RUNS = 3.0, 9
@@ -50,11 +52,16 @@ class Clock:
 
     def once(self, work: Callable[[], Any]) -> Any:
         """Time one run, with no warm-up."""
-        started, used = time.perf_counter(), _usage()[0]
+        used, started = _usage()[0], time.perf_counter()
         answer = work()
         self.seconds, (now_used, self.gigabytes) = time.perf_counter() - started, _usage()
         self.processor_seconds = now_used - used
         return answer
+
+    def ended(self, end_workers: Callable[[], Any]) -> None:
+        """End the processes that shared the work, since only then does their peak memory show."""
+        end_workers()
+        self.gigabytes = _usage()[1]
 
     def command(self, *arguments: str | Path) -> None:
         """Time one run of a program, from its start to its exit."""
@@ -137,12 +144,14 @@ def _measured(side: Side) -> tuple[Clock, Any]:
 
 
 def _usage() -> tuple[float, float]:
-    """Return the processor time and peak gigabytes of this process and its ended children."""
+    """Return the processor time and peak gigabytes of this process and its children.
+
+    A child that still runs adds to the time alone.
+    """
     both = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
-    unit = 1 if sys.platform == "darwin" else 1024
-    return sum(each.ru_utime + each.ru_stime for each in both), max(
-        each.ru_maxrss for each in both
-    ) * unit / 1e9
+    seconds = sum(each.ru_utime + each.ru_stime for each in both)
+    seconds += sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return seconds, max(each.ru_maxrss for each in both) * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def _duration(seconds: float) -> str:

@@ -19,7 +19,7 @@ _READING_ERRORS = (
 )
 
 
-class _Named(InputError):
+class FileError(InputError):
     """An error that names its file already."""
 
 
@@ -28,16 +28,16 @@ def naming(path: Path) -> Iterator[None]:
     """Name the file in any error that reading it raises."""
     try:
         yield
-    except _Named:
+    except FileError:
         raise
     except EOFError:
-        raise _Named(f"{path} cannot be read: it is cut off before its end.") from None
+        raise FileError(f"{path} cannot be read: it is cut off before its end.") from None
     except zipfile.BadZipFile:
-        raise _Named(
+        raise FileError(
             f"{path} cannot be read: it is damaged, has a password, or is no workbook. Save it again as xlsx."
         ) from None
     except _READING_ERRORS as error:
-        raise _Named(f"{path} cannot be read: {error}") from None
+        raise FileError(f"{path} cannot be read: {error}") from None
 
 
 @contextmanager

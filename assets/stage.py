@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
 import polars as pl
 
+from onwing.assets.shares import failing_plainly, shares_of
 from onwing.assets.systems import SYSTEMS
-from onwing.errors import GateError, OnwingError
+from onwing.errors import GateError
 from onwing.fleet import Fleet
 from onwing.graph import ALL_STAGES
 from onwing.resources.fleet import FleetResource
@@ -24,16 +26,21 @@ PREVIEW_COLUMNS = 12
 Describe = Callable[[dg.AssetExecutionContext, Fleet, Snapshot], dict[str, Any]]
 
 
-def stage_asset(
-    group: str, main_table: str, after: tuple[str, ...] = ()
-) -> Callable[[Describe], dg.AssetsDefinition]:
-    """Make an asset of the stage that a function is named after, described by its docstring.
+@dataclass(frozen=True)
+class StageAsset:
+    """The asset of the stage that a function is named after, described by its docstring.
 
     The function is called once the stage's tables are published, and returns metadata to show.
     """
 
-    def decorate(describe: Describe) -> dg.AssetsDefinition:
-        stage = describe.__name__
+    describe: Describe
+    group: str
+    main_table: str
+    after: tuple[str, ...]
+
+    def definition(self, on_workers: bool) -> dg.AssetsDefinition:
+        """The key and the check are the same either way. On workers, a stage may take several steps."""
+        stage = self.describe.__name__
         partitions = SYSTEMS if ALL_STAGES[stage].per_system else None
         # Partitioned checks are a preview; without them the UI shows only the last system's result.
         with warnings.catch_warnings(action="ignore", category=dg.PreviewWarning):
@@ -44,42 +51,57 @@ def stage_asset(
                 blocking=True,
                 partitions_def=partitions,
             )
+        upstream = [*ALL_STAGES[stage].reads, *self.after]
+        common: dict[str, Any] = {
+            "name": stage,
+            "description": self.describe.__doc__,
+            "group_name": self.group,
+            "partitions_def": partitions,
+            "check_specs": [gate],
+        }
 
-        @dg.asset(
-            name=stage,
-            description=describe.__doc__,
-            group_name=group,
-            deps=[*ALL_STAGES[stage].reads, *after],
-            partitions_def=partitions,
-            check_specs=[gate],
-        )
-        def asset(context: dg.AssetExecutionContext, fleet: FleetResource) -> Iterator[Any]:
-            system = context.partition_key if partitions else None
+        def publish(context: dg.AssetExecutionContext, fleet: FleetResource) -> Iterator[Any]:
+            yield from self._materialize(context, fleet)
+
+        if not (on_workers and ALL_STAGES[stage].in_shares):
+            return dg.asset(deps=upstream, **common)(publish)
+
+        outputs = {name: dg.Out(dg.Nothing) for name in ("result", gate.get_python_identifier())}
+        last = dg.op(name=f"publish_{stage}", ins={"shares": dg.In(dg.Nothing)}, out=outputs)(publish)
+
+        def steps(**inputs: Any) -> dict[str, Any]:
+            return dict(zip(outputs, last(shares_of(stage, inputs)), strict=True))
+
+        ins = {name: dg.AssetIn(dagster_type=dg.Nothing) for name in upstream}
+        return dg.graph_asset(ins=ins, **common)(steps)
+
+    def _materialize(self, context: dg.AssetExecutionContext, fleet: FleetResource) -> Iterator[Any]:
+        stage = self.describe.__name__
+        system = context.partition_key if ALL_STAGES[stage].per_system else None
+        # A failed blocking check does not stop every downstream asset; raising does.
+        with failing_plainly():
             try:
                 opened = fleet.open()
                 outcome = run_stage(opened, stage, system)
-            except (OnwingError, OSError) as error:
-                if isinstance(error, GateError):
-                    yield _check(error.verdicts)
-                # A failed blocking check does not stop every downstream asset; raising does.
-                raise dg.Failure(str(error), allow_retries=False) from None
-            manifest, published = outcome.manifest, Snapshot()
-            published.include(opened.slot(stage, system), manifest, manifest.tables)
-            metadata: dict[str, Any] = {
-                "dagster/partition_row_count" if partitions else "dagster/row_count": manifest.rows(
-                    main_table
-                ),
-                "rebuilt": outcome.rebuilt,
-                "tables": row_counts(manifest),
-            }
-            yield dg.MaterializeResult(
-                metadata=metadata | describe(context, opened, published),
-                check_results=[_check(manifest.verdicts)],
-            )
+            except GateError as error:
+                yield _check(error.verdicts)
+                raise
+        manifest, published = outcome.manifest, Snapshot()
+        published.include(opened.slot(stage, system), manifest, manifest.tables)
+        rows = "dagster/row_count" if system is None else "dagster/partition_row_count"
+        metadata: dict[str, Any] = {
+            rows: manifest.rows(self.main_table),
+            "rebuilt": outcome.rebuilt,
+            "tables": row_counts(manifest),
+        }
+        yield dg.MaterializeResult(
+            metadata=metadata | self.describe(context, opened, published),
+            check_results=[_check(manifest.verdicts)],
+        )
 
-        return asset
 
-    return decorate
+def stage_asset(group: str, main_table: str, after: tuple[str, ...] = ()) -> Callable[[Describe], StageAsset]:
+    return lambda describe: StageAsset(describe, group, main_table, after)
 
 
 def table(rows: list[dict[str, Any]]) -> dg.MetadataValue:

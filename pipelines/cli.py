@@ -10,7 +10,7 @@ import onwing
 from onwing.errors import OnwingError
 from onwing.pipelines.commands.reading import export, views
 from onwing.pipelines.commands.running import demo, paper, rollback, run, study
-from onwing.pipelines.commands.serving import ui
+from onwing.pipelines.commands.serving import ui, worker
 from onwing.pipelines.commands.starting import init, simulate
 from onwing.pipelines.terminal import printable, showing_progress
 
@@ -36,7 +36,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, simulate, init, run, rollback, study, paper, export, views, ui],
+    commands=[demo, simulate, init, run, rollback, study, paper, export, views, ui, worker],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(onwing.__version__, prog_name="onwing")

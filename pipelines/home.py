@@ -11,9 +11,12 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from onwing.errors import StoreError
+from onwing.fleet import Fleet
+from onwing.pipelines.cluster.broker import run_mark
 from onwing.pipelines.history_files import SHARED, set_aside_damaged
-from onwing.pipelines.jobs import from_command_line
+from onwing.pipelines.jobs import AS_OF_TAG, from_command_line
 from onwing.progress import log
+from onwing.resources.servers import require_extra
 from onwing.store.files import write_text
 
 # Held, in the history's folder, by the one `onwing run` that is using it.
@@ -56,32 +59,53 @@ def _is_cut_short(start: str, whole: str) -> bool:
     return not kept or not (rest.startswith("\n\n") or rest.isspace())
 
 
+def instance_folder(fleet: Fleet) -> Path:
+    """Return what Dagster calls its home: the history's folder, unless PostgreSQL keeps the history."""
+    home = dagster_home(fleet.output)
+    if not fleet.settings.cluster:
+        return home
+    require_extra()
+    from onwing.pipelines.cluster.history import cluster_home
+
+    return cluster_home(home, fleet.settings.cluster, as_of=fleet.as_of is not None)
+
+
 @contextmanager
-def history(home: Path, command_line: bool) -> Iterator[dg.DagsterInstance]:
+def history(fleet: Fleet, command_line: bool) -> Iterator[dg.DagsterInstance]:
     """Open the history, and fail the runs that the last ``onwing run``, or ``onwing ui``, left unfinished.
 
     They would hold their places in the queue, and hold up the report. The caller has that
     command's lock, so the command that started them is gone.
     """
+    home, cluster = instance_folder(fleet), fleet.settings.cluster
+    place = cluster.postgres if cluster else home
+    # On several machines, runs as of different times have one history, but not one lock.
+    tags = {AS_OF_TAG: fleet.as_of.isoformat()} if cluster and fleet.as_of else {}
     set_aside_damaged(home, SHARED)
     try:
         instance = dg.DagsterInstance.from_config(str(home))
-        unfinished = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+        unfinished = instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED, tags=tags))
     except Exception as error:
+        remedy = _no_room(home) or "If you delete that folder, you lose the list of past runs and no results."
         raise StoreError(
-            f"Dagster's history in {home} cannot be opened: {str(error).splitlines()[0]}\n"
-            + (_no_room(home) or "If you delete that folder, you lose the list of past runs and no results.")
+            f"Dagster's history in {place} cannot be opened: {str(error).splitlines()[0]}"
+            + ("" if cluster else f"\n{remedy}")
         ) from error
     stopped = [run for run in unfinished if from_command_line(run) == command_line]
     set_aside_damaged(home, (f"history/runs/{run.run_id}.db" for run in stopped))
     try:
         with instance:
+            if cluster:
+                from onwing.pipelines.cluster.history import claim
+
+                claim(instance, fleet.folder, cluster)
             for run in stopped:
                 instance.report_run_failed(run, "The command that started this run was stopped.")
+                run_mark(fleet.folder, run.run_id).unlink(missing_ok=True)
             yield instance
     except DBAPIError as error:
         raise StoreError(
-            f"Dagster's history in {home} cannot be written: {error.orig}. {_no_room(home)}".strip()
+            f"Dagster's history in {place} cannot be written: {error.orig}. {_no_room(home)}".strip()
         ) from error
 
 

@@ -7,6 +7,7 @@ from onwing.graph import JOBS
 
 # Set on runs that `onwing run` starts. It launches what follows them itself.
 COMMAND_LINE_TAG = "onwing/command_line"
+AS_OF_TAG = "onwing/as_of"
 
 fleet_job = dg.define_asset_job(
     "fleet",
@@ -26,8 +27,8 @@ study_job = dg.define_asset_job(
 report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="Write report.html.")
 
 
-# It goes to the head of the queue.
-@dg.job(name="score", run_tags={"dagster/priority": "10"})
+# It goes to the head of the queue, and never waits for a worker, which may be training for hours.
+@dg.job(name="score", run_tags={"dagster/priority": "10"}, executor_def=dg.in_process_executor)
 def score_job() -> None:
     """Score new flights with the stored champions, and publish. It never trains."""
     score_arrivals()

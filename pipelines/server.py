@@ -7,23 +7,25 @@ import socket
 import sys
 import warnings
 from contextlib import suppress
-from pathlib import Path
 from types import FrameType
 
 import dagster as dg
 from filelock import FileLock, Timeout
 
 from onwing.errors import OnwingError
+from onwing.fleet import Fleet
 from onwing.pipelines import FLEET_VARIABLE
 from onwing.pipelines.assembly import definitions_for
 from onwing.pipelines.home import dagster_home, history
 from onwing.progress import log
+from onwing.resources.workers import Roll
 
 HOST = "127.0.0.1"
 
 
-def serve(folder: Path, port: int) -> None:
+def serve(fleet: Fleet, port: int) -> None:
     """Serve until interrupted. What would keep Dagster from starting is said plainly first."""
+    folder = fleet.folder
     definitions_for(folder)
     home = dagster_home(folder)
     try:
@@ -32,7 +34,7 @@ def serve(folder: Path, port: int) -> None:
         raise OnwingError(f"Another `onwing ui` is already serving {folder}.") from None
     with lock:
         _check_port(port)
-        with history(home, command_line=False) as instance:
+        with history(fleet, command_line=False) as instance:
             queue = instance.get_concurrency_config().run_queue_config
             if queue and 0 <= queue.max_concurrent_runs <= 2 and not queue.tag_concurrency_limits:
                 log.warning(
@@ -40,9 +42,13 @@ def serve(folder: Path, port: int) -> None:
                     "Delete that file to get this release's.",
                     home / "dagster.yaml",
                 )
+            if cluster := fleet.settings.cluster:
+                roll = Roll(folder, cluster)
+                for remark in roll.unfit() if roll.fit() else [roll.why_none()]:
+                    log.warning("%s", remark)
             log.info("Starting Dagster at http://%s:%d. Stop it with Ctrl+C.", HOST, port)
         os.chdir(home)
-        os.environ.update({"DAGSTER_HOME": str(home), FLEET_VARIABLE: str(folder)})
+        os.environ.update({"DAGSTER_HOME": instance.root_directory, FLEET_VARIABLE: str(folder)})
         _dagster_dev(port)
 
 

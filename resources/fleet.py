@@ -13,10 +13,14 @@ class FleetResource(dg.ConfigurableResource):
 
     folder: str = Field(description="The folder that holds fleet.toml.")
     as_of: str | None = Field(
-        None, description="Use only what was known at this time, and write beside the rest."
+        default=None, description="Use only what was known at this time, and write beside the rest."
     )
-    quick: bool = Field(False, description="One repeat of cross-validation. The forecasts are the same.")
-    retrain: Retrain = Field("when due", description="When to train a challenger: when due, always or never.")
+    quick: bool = Field(
+        default=False, description="One repeat of cross-validation. The forecasts are the same."
+    )
+    retrain: Retrain = Field(
+        default="when due", description="When to train a challenger: when due, always or never."
+    )
 
     def open(self) -> Fleet:
         return replace(Fleet.open(self.folder, self.as_of, self.quick), retrain=self.retrain)

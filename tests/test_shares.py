@@ -8,7 +8,7 @@ from test_incremental import COMPARED, Exports, rows
 
 from onwing.fleet import Fleet
 from onwing.graph import JOBS, STAGES
-from onwing.stages.runner import run_share, run_stage
+from onwing.stages.runner import missing_parts, run_share, run_stage
 from onwing.store.slot import Slot
 
 SHARED = [stage for stage in JOBS["fleet"] if STAGES[stage].in_shares]
@@ -58,3 +58,20 @@ def test_the_last_step_writes_no_block_that_a_share_built(tmp_path, monkeypatch)
         writers = {folder for folder, table in written if table == LARGE[stage]}
         # Star links most of its blocks, and writes only the others.
         assert stage not in writers and len(writers) > (stage != "star")
+
+
+def test_counting_the_missing_parts_builds_nothing(tmp_path):
+    fleet = Exports(tmp_path, 1).run(())
+    for stage in SHARED:
+        assert missing_parts(fleet, stage, None) > 0
+        assert not list((fleet.folder / "store").glob(f"{stage}*/{LARGE[stage]}-*"))
+        run_stage(fleet, stage)
+        assert missing_parts(fleet, stage, None) == 0
+
+
+def test_a_full_evaluation_builds_on_the_quick_one_and_on_shares(fleet_copy, monkeypatch):
+    fleet = Fleet.open(fleet_copy)
+    assert missing_parts(fleet, "evaluate", "hydraulics") == 1
+    run_share(fleet, "evaluate", "hydraulics", 1, 2)
+    monkeypatch.delattr("onwing.stages.evaluate.cross_validate")
+    assert run_stage(fleet, "evaluate", "hydraulics").manifest.facts["repeats"] == 2

@@ -99,7 +99,7 @@ def test_an_interrupted_study_resumes_and_gives_the_same_scores(studied, tmp_pat
         tried.append((split.protocol, split.fold))
         return try_split(split, settings)
 
-    monkeypatch.setattr(trials, "try_split", counted)
+    monkeypatch.setattr("onwing.stages.study.try_split", counted)
     with pytest.raises(KeyboardInterrupt):
         run_stage(fleet, "study", "hydraulics")
     assert len(tried) == 6

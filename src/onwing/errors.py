@@ -30,6 +30,10 @@ class NotReadyError(StoreError):
     """A stage cannot run until another has. It is not itself at fault."""
 
 
+class ClusterError(OnwingError):
+    """Redis, PostgreSQL or the workers cannot be used."""
+
+
 class GateError(OnwingError):
     """A stage's output did not meet its expectations, and was not published."""
 

@@ -89,6 +89,7 @@ STAGES = {
         (*_FITTING, "evaluation"),
         per_system=True,
         follows={**_CHAMPION, "extract": ("input_test_life",)},
+        in_shares=True,
     ),
     "backtest": Stage(
         {
@@ -126,6 +127,7 @@ ALL_STAGES = STAGES | {
         (*_FITTING, "evaluation"),
         per_system=True,
         follows=_CHAMPION,
+        in_shares=True,
     ),
 }
 

@@ -60,4 +60,5 @@ def _file_feed(files: list[tuple[FileInput, str]]) -> Feed:
         for name in counting(names, "readings file"):
             yield from (dataclasses.replace(batch, sources=name) for batch in by_name[name].batches())
 
-    return Feed(lambda before: {file.name: stamp for file, stamp in files}, read)
+    stamps = {file.name: stamp for file, stamp in files}
+    return Feed(lambda before: stamps, read, lambda name: by_name[name].path.stat().st_size)

@@ -60,10 +60,15 @@ def interval_scores(y: Floats, estimate: Estimate, weight: Floats, confidence: f
     return scores
 
 
-def reliability(y: Floats, probability: Floats, weight: Floats) -> pl.DataFrame:
+def band_sums(y: Floats, probability: Floats, weight: Floats) -> Floats:
+    """Return the flights, their probabilities and their failures, of shape (3, n_bands)."""
+    band, bands = np.digitize(probability, RELIABILITY_EDGES), len(RELIABILITY_EDGES) + 1
+    return np.array([np.bincount(band, weight * values, bands) for values in (1, probability, y > 0)])
+
+
+def reliability(sums: Floats) -> pl.DataFrame:
     """Return, for each band of probability, the mean that was given and the share that failed."""
-    band = np.digitize(probability, RELIABILITY_EDGES)
-    flights, given, failed = (np.bincount(band, weight * values) for values in (1, probability, y > 0))
+    flights, given, failed = sums
     used = flights > 0
     return pl.DataFrame(
         {

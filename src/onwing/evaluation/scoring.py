@@ -37,24 +37,20 @@ def score_repeat(data: Dataset, repeat: Repeat, truth: pl.DataFrame, confidence:
             yield horizon, "by_aircraft", "best_possible", metrics.point_scores(y, best, mean_rule, weight)
 
 
-def champions_chances(repeat: Repeat, trained: list[Trained]) -> dict[int, Floats]:
-    """Return the champion's probabilities at each horizon."""
-    return {
-        own.horizon: Estimate(*repeat.estimates[Failures(own.horizon)][own.learner]).probability.copy()
-        for own in trained
-        if own is champion(trained, own.horizon)
-    }
+def champions_bands(data: Dataset, repeat: Repeat, trained: list[Trained]) -> list[Floats]:
+    """Compare the champion's probabilities at each horizon with what followed."""
+    bands = []
+    for horizon, y in data.y.items():
+        estimate = Estimate(*repeat.estimates[Failures(horizon)][champion(trained, horizon).learner])
+        bands.append(metrics.band_sums(y, estimate.probability, data.weight[horizon]))
+    return bands
 
 
-def reliability(data: Dataset, chances: list[dict[int, Floats]]) -> pl.DataFrame:
-    """Compare each repeat's probabilities with what followed."""
+def reliability(data: Dataset, repeats: list[list[Floats]]) -> pl.DataFrame:
+    """Pool each repeat's :func:`champions_bands`."""
     return pl.concat(
-        metrics.reliability(
-            np.tile(y, len(chances)),
-            np.concatenate([own[horizon] for own in chances]),
-            np.tile(data.weight[horizon], len(chances)) / len(chances),
-        ).with_columns(horizon=horizon)
-        for horizon, y in data.y.items()
+        metrics.reliability(sums).with_columns(horizon=horizon)
+        for horizon, sums in zip(data.y, np.mean(repeats, axis=0), strict=True)
     )
 
 

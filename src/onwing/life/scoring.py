@@ -11,7 +11,7 @@ from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import Repeat
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import last_flights
-from onwing.learners.base import Floats, thinned
+from onwing.learners.base import Floats, Integers, thinned
 from onwing.life.target import LIFE
 from onwing.life.training import TrainedLife, life_champion
 
@@ -64,13 +64,20 @@ def score_repeat(
         yield "by_aircraft", name, own
 
 
-def checks(data: Dataset, repeat: Repeat, learner: str) -> pl.DataFrame:
-    """Return some of a learner's held-out predictions, for parts that were seen to fail."""
-    some = np.flatnonzero(data.failed)[thinned(int(data.failed.sum()), SHOWN_ROWS)]
-    draws, learners = repeat.held_out[LIFE]
-    return data.instances[some].with_columns(
-        actual=draws[some, 0], predicted=learners[learner].predicted[some]
-    )
+def _shown_rows(data: Dataset) -> Integers:
+    return np.flatnonzero(data.failed)[thinned(int(data.failed.sum()), SHOWN_ROWS)]
+
+
+def shown(data: Dataset, repeat: Repeat, learner: str) -> list[Floats]:
+    """Return the lives and a learner's held-out predictions, for some parts that were seen to fail."""
+    some, (draws, learners) = _shown_rows(data), repeat.held_out[LIFE]
+    return [draws[some, 0], learners[learner].predicted[some]]
+
+
+def checks(data: Dataset, lives: list[Floats]) -> pl.DataFrame:
+    """Put what :func:`shown` gave beside its flights."""
+    actual, predicted = np.array(lives, np.float64)
+    return data.instances[_shown_rows(data)].with_columns(actual=actual, predicted=predicted)
 
 
 def score_test_set(

@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from onwing.errors import SettingsError
+from onwing.settings.cluster import Cluster
 from onwing.settings.kinds import ANY_CASE
 from onwing.settings.section import Section
 from onwing.settings.sections import (
@@ -64,6 +65,7 @@ class Settings(Section):
     retraining: Retraining = Retraining()
     store: Store = Store()
     compute: Compute = Compute()
+    cluster: Cluster | None = None
     schedule: Schedule = Schedule()
 
     @model_validator(mode="after")
@@ -169,5 +171,5 @@ def _describe(error: ErrorDetails) -> str:
     given = "it"
     with suppress(ValueError):  # Python will not print an integer of thousands of digits.
         given = repr(error["input"])
-    may_be_secret = "://" in given or key.endswith(("url", "password_env"))
+    may_be_secret = "://" in given or key.endswith(("url", "password_env", "cluster", "redis", "postgres"))
     return f"{key}: {'it' if may_be_secret else given[:200]} {problem}"

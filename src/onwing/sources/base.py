@@ -83,7 +83,9 @@ class Feed:
     stamps : given the last run's stamps, returns one for every piece that there is now, in order.
         A piece's stamp changes whenever its rows may have.
     read : yields the rows of the named pieces.
+    size : returns the bytes of a piece that is a file.
     """
 
     stamps: Callable[[dict[str, str]], dict[str, str]]
     read: Callable[[list[str]], Iterator[Batch]]
+    size: Callable[[str], int] = lambda name: 0

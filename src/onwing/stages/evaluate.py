@@ -1,5 +1,8 @@
 """Evaluate: repeated cross-validation by aircraft. It changes no forecast."""
 
+from functools import partial
+from typing import Any
+
 import polars as pl
 
 from onwing.checks.expectations import Expectation
@@ -7,7 +10,7 @@ from onwing.evaluation.folds import assign_folds, cross_validate
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import (
     Scores,
-    champions_chances,
+    champions_bands,
     reliability,
     score_repeat,
     score_test_set,
@@ -18,8 +21,8 @@ from onwing.fleet import Fleet
 from onwing.life import scoring as life
 from onwing.life.target import LIFE
 from onwing.life.training import life_champion
-from onwing.progress import counting
 from onwing.stages.instances import load_dataset, load_history, load_life_models, load_models
+from onwing.stages.resuming import results_of
 from onwing.stages.work import Work
 
 
@@ -36,15 +39,20 @@ def build(work: Work) -> None:
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
     truth = work.read("input_truth").filter(system=work.system)
     settings, life_models = work.settings.training, load_life_models(work)
-    scores: list[Scores] = []
-    life_scores: list[life.LifeScores] = []
-    targets, chances = [LIFE, *failure_counts(data)], []
-    for number in counting(range(1, repeats + 1), "repeat"):
+    targets = [LIFE, *failure_counts(data)]
+
+    def scored(number: int) -> dict[str, Any]:
         repeat = cross_validate(data, targets, assign_folds(data, settings, number), settings)
-        scores += score_repeat(data, repeat, truth, settings.confidence)
-        life_scores += life.score_repeat(data, repeat, truth, settings.confidence)
-        chances.append(champions_chances(repeat, trained))
-    checks = life.checks(data, repeat, life_champion(life_models).learner)
+        return {
+            "scores": list(score_repeat(data, repeat, truth, settings.confidence)),
+            "life_scores": list(life.score_repeat(data, repeat, truth, settings.confidence)),
+            "bands": champions_bands(data, repeat, trained),
+            "shown": life.shown(data, repeat, life_champion(life_models).learner),
+        }
+
+    each = results_of(work, {str(n): partial(scored, n) for n in range(1, repeats + 1)}, "repeat")
+    scores: list[Scores] = [own for repeat in each for own in repeat["scores"]]
+    life_scores: list[life.LifeScores] = [own for repeat in each for own in repeat["life_scores"]]
     if (lives := work.read("input_test_life")).height:
         inputs = Inputs(load_history(work, held_out=True), trained[0].wear)
         scores += score_test_set(inputs, lives, trained)
@@ -52,8 +60,10 @@ def build(work: Work) -> None:
         life_scores += life.score_test_set(inputs, lives, life_models, near, settings.confidence)
     summary = summarise(scores, trained, life.named(life_scores, life_models))
     work.add("scores", summary.with_columns(system=system))
-    work.add("life_checks", checks.with_columns(system=system))
-    work.add("reliability", reliability(data, chances).with_columns(system=system))
+    work.add("life_checks", life.checks(data, each[-1]["shown"]).with_columns(system=system))
+    work.add(
+        "reliability", reliability(data, [repeat["bands"] for repeat in each]).with_columns(system=system)
+    )
     work.output_facts |= {
         "repeats": repeats,
         "folds": min(work.settings.training.folds, int(data.groups.max())),

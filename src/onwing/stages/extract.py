@@ -47,7 +47,7 @@ def build(work: Work) -> None:
     if work.share and work.settings.source.readings and work.settings.source.readings.in_database:
         return
     inputs = _inputs(work.fleet)
-    for where in work.settings.source.files.values():
+    for where in () if work.share else work.settings.source.files.values():
         for remark in passed_over(locate(work.fleet.folder, where.path)):
             log.warning("%s", remark)
     # Duplicates go first, so that a file loaded twice has no more say in how a name is spelled.

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from onwing.store.snapshot import Snapshot
 from onwing.tables import TABLES
 
 _RECORDS = {"flights", "failures", "removals", "installations", "messages", "aircraft", "truth"}
+_BYTES_A_VALUE = 4
 
 
 class Readings:
@@ -47,6 +48,8 @@ class Readings:
         stamps = feed.stamps(dict(published.read("input_stamps").select("source", "stamp").iter_rows()))
         changed = dict(stamps)
         self._earlier = [(published, _claim(published, changed))]
+        if work.share and work.share.only_counts:
+            raise ShareDone(_blocks_in(map(feed.size, changed), work))
         if work.share:
             names = np.array_split(np.array(list(changed), object), work.share.among)[work.share.number]
             stamps = changed = {name: stamps[name] for name in names}
@@ -177,6 +180,12 @@ class Readings:
         self._headers.refuse_mixed_units(names)
         rows = sorted((name, valid[key], key in required) for key, name in (required | found).items())
         work.add("input_sensors", pl.DataFrame(rows, schema=TABLES["input_sensors"].schema, orient="row"))
+
+
+def _blocks_in(sizes: Iterable[int], work: Work) -> int:
+    """Guess from files' bytes. One worker reads a whole file, so each counts for at most one step."""
+    most = work.settings.cluster.blocks_per_step if work.settings.cluster else 1
+    return int(sum(min(size / (_BYTES_A_VALUE * blocks.BLOCK_VALUES), most) for size in sizes))
 
 
 def _claim(earlier: Snapshot, stamps: dict[str, str]) -> pl.Expr:

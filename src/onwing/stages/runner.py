@@ -62,16 +62,30 @@ def run_share(fleet: Fleet, stage: str, system: str | None, share: int, shares: 
     The next :func:`run_stage` takes up the shares that still apply, and builds whatever is missing.
     So it is also what meets, and records, an error in the input.
     """
+    _run_share(fleet, stage, system, Share(share, shares))
+
+
+def missing_parts(fleet: Fleet, stage: str, system: str | None) -> int:
+    """Count the parts that shares of a stage would build."""
+    return _run_share(fleet, stage, system, Share(0, 1, only_counts=True))
+
+
+def _run_share(fleet: Fleet, stage: str, system: str | None, share: Share) -> int:
     system = fleet.find_system(system or "") if ALL_STAGES[stage].per_system else None
-    slot, module = fleet.slot(stage, system).share(share), importlib.import_module(f"onwing.stages.{stage}")
+    slot, missing = fleet.slot(stage, system).share(share.number), 0
+    module = importlib.import_module(f"onwing.stages.{stage}")
     with suppress(OnwingError):
         freshness = ready(fleet, stage, system)
         with slot.lock():
             if not _current(fleet, stage, system, freshness, _variants(module, fleet, "")):
-                work = open_work(fleet, stage, system, freshness, share=Share(share, shares))
-                with suppress(ShareDone):
+                work = open_work(fleet, stage, system, freshness, share=share)
+                try:
                     module.build(work)
-                slot.publish(work.manifest([]))
+                except ShareDone as done:
+                    missing = done.missing
+                if not share.only_counts:
+                    slot.publish(work.manifest([]))
+    return missing
 
 
 def ready(fleet: Fleet, stage: str, system: str | None) -> Freshness:

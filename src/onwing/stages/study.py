@@ -1,6 +1,6 @@
 """Study: the paper's learners and every resolution, on the same folds. It changes no forecast."""
 
-import shutil
+from functools import partial
 
 import polars as pl
 
@@ -8,16 +8,16 @@ from onwing.checks.expectations import Expectation
 from onwing.evaluation.fitting import LEARNERS
 from onwing.life.fitting import LIFE_LEARNERS
 from onwing.parallel import thread_map
-from onwing.progress import counting
 from onwing.stages.evaluate import variants
 from onwing.stages.instances import load_dataset
 from onwing.stages.labels import load_records
+from onwing.stages.resuming import results_of
 from onwing.stages.work import Work
 from onwing.study import tables
 from onwing.study.peers import PEERS, SUBSAMPLES
 from onwing.study.protocols import BY_AIRCRAFT, splits
 from onwing.study.second_paper import SECOND_PAPER
-from onwing.study.trials import resume_split
+from onwing.study.trials import try_split
 
 __all__ = ["build", "variants"]
 
@@ -28,15 +28,11 @@ def build(work: Work) -> None:
     data, settings = load_dataset(work), work.settings.training
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
     records = load_records(work) if work.settings.has_calendar else None
-    planned = list(splits(data, settings, repeats, records))
-
-    # Finished folds are kept for as long as the recipe holds, so a full study also builds on a quick one.
-    folder = work.fleet.slot("study", work.system).folder / "folds" / work.recipe
-    folder.mkdir(parents=True, exist_ok=True)
-    for outdated in set(folder.parent.iterdir()) - {folder}:
-        shutil.rmtree(outdated)
-    results = thread_map(lambda split: resume_split(split, settings, folder), planned)
-    rows = [trial for _, trials in zip(counting(planned, "fold"), results, strict=True) for trial in trials]
+    planned = {
+        f"{split.protocol}-{split.repeat}-{split.fold}": partial(try_split, split, settings)
+        for split in splits(data, settings, repeats, records)
+    }
+    rows = [trial for own in results_of(work, planned, "fold", thread_map) for trial in own]
     trials = tables.with_baseline(pl.DataFrame(rows, infer_schema_length=None))
 
     names = {"system": pl.lit(work.system)}

@@ -1,6 +1,6 @@
 """What a stage's ``build`` function is handed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -24,14 +24,18 @@ _FIXED_GB, _BYTES_A_VALUE = 1.5, 32
 
 
 class Share(NamedTuple):
-    """One of so many workers' shares of a stage, counted from 0."""
+    """One of so many workers' shares of a stage, counted from 0. Some only count the parts to be built."""
 
     number: int
     among: int
+    only_counts: bool = False
 
 
 class ShareDone(Exception):
     """Ends a worker's build where the rest of the stage needs the other shares."""
+
+    def __init__(self, missing: int = 0) -> None:
+        self.missing = missing
 
 
 class Work(Draft):
@@ -55,6 +59,7 @@ class Work(Draft):
         tables = [name for name, table in TABLES.items() if table.stage == stage]
         slot = into or fleet.slot(stage, system)
         super().__init__(slot.share(share.number) if share else slot, tables, code_fingerprint(), slot)
+        self.stage = stage
         self.share = share
         self.fleet = fleet
         self.settings = fleet.settings
@@ -94,9 +99,9 @@ class Work(Draft):
             parts[origin](part)
             return part
 
-        own = list(parts)[self.share.number :: self.share.among] if self.share else list(parts)
+        own = self.own(parts)
         done = {origin: self.part() for origin in own}
-        missing = [origin for origin in own if not done[origin].reuse(origin)]
+        missing = self.to_build([origin for origin in own if not done[origin].reuse(origin)])
         done |= zip(
             missing, thread_map(built, counting(missing, what), self.blocks_at_once(largest)), strict=True
         )
@@ -105,6 +110,16 @@ class Work(Draft):
                 self.output[table] += shards
         if self.share:
             raise ShareDone
+
+    def own(self, parts: Iterable[str]) -> list[str]:
+        """Return all the parts, or in a share, that worker's."""
+        return list(parts)[self.share.number :: self.share.among] if self.share else list(parts)
+
+    def to_build(self, missing: list[str]) -> list[str]:
+        """Return the parts that are missing, unless they are only to be counted."""
+        if self.share and self.share.only_counts:
+            raise ShareDone(len(missing))
+        return missing
 
     def gated(self, recipe: str = "", variant: str = "") -> Manifest:
         """Return the manifest that would publish the draft, or raise if it fails its gate."""

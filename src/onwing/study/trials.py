@@ -1,10 +1,8 @@
 """Every learner, and INGPRET at every resolution, on one split."""
 
-import json
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +14,6 @@ from onwing.life.completion import complete
 from onwing.life.fitting import LifeFold
 from onwing.life.scoring import TARGET
 from onwing.settings import Training
-from onwing.store.files import write_text
 from onwing.study.peers import PEERS
 from onwing.study.protocols import BY_AIRCRAFT, Split
 from onwing.study.second_paper import SECOND_PAPER
@@ -80,14 +77,3 @@ def try_split(split: Split, settings: Training) -> list[Trial]:
     for name, second in SECOND_PAPER.items():
         trial(truth, name, shared, partial(second, shared.sample, settings.seed))
     return trials
-
-
-def resume_split(split: Split, settings: Training, folder: Path) -> list[Trial]:
-    """Like :func:`try_split`, but keep the result in a folder, and take it from there if it is."""
-    path = folder / f"{split.protocol}-{split.repeat}-{split.fold}.json"
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        trials = try_split(split, settings)
-        write_text(path, json.dumps(trials))
-        return trials

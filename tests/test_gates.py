@@ -85,6 +85,15 @@ def test_wide_shards_are_judged_a_part_at_a_time(fleet, monkeypatch):
     ]
 
 
+def test_a_very_wide_shard_is_judged_some_columns_at_a_time(fleet, monkeypatch):
+    monkeypatch.setattr("onwing.store.snapshot.WIDEST_QUERY", 12)
+    names = fleet.table("features").columns
+    assert len(names) > 14 and not failed(fleet, "features", lambda frame: frame)
+    for name in names[-4:]:
+        (verdict,) = failed(fleet, "features", first_row(name, float("inf")))
+        assert verdict.observed == 1
+
+
 def test_an_empty_table_fails(fleet):
     assert [verdict.describe() for verdict in failed(fleet, "flights", pl.DataFrame.clear)] == [
         "  table flights: expected that it has rows, but found 0"

@@ -1,11 +1,16 @@
 """What keeps memory and time in bounds on large fleets, at sizes made small."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
-from made_up import ageing
+from made_up import ageing, matrix, with_matrix
 
+from onwing.evaluation import large
 from onwing.evaluation.fitting import Fold
+from onwing.evaluation.folds import assign_folds, cross_validate, fits_of
+from onwing.evaluation.targets import Failures
 from onwing.settings import Training
 from onwing.store import columns
 from onwing.store.slot import Slot
@@ -44,3 +49,44 @@ def test_sensors_searched_a_few_at_a_time_give_the_same_inputs(monkeypatch):
 
     assert apart.names == whole.names and "rough scatter departure over last 5 flights" in whole.names
     np.testing.assert_allclose(apart.sample.X, whole.sample.X, rtol=1e-6, atol=1e-9)
+
+
+@pytest.fixture
+def plenty(monkeypatch):
+    """A fleet of 16 aircraft and 32 failures, which is just enough to be halved."""
+    for name, value in {"ENOUGH_FAILURES": 16, "ENOUGH_AIRCRAFT": 8, "COUNT_ROWS": 600}.items():
+        monkeypatch.setattr(large, name, value)
+    return ageing(0, aircraft=16)
+
+
+def test_thinned_rows_keep_the_rate_and_every_row_before_a_rare_failure(plenty):
+    rows, failing = np.arange(len(plenty.groups)), plenty.groups <= 3
+    rare = replace(plenty, y={20: plenty.y[20] * failing}, failed=plenty.failed & failing)
+    for data in (plenty, rare):
+        kept, weight = large.counted_rows(data, rows, 20)
+        assert len(np.unique(kept)) == 600
+        assert np.average(data.y[20][kept], weights=weight) == pytest.approx(data.y[20].mean(), rel=0.05)
+    assert np.array_equal(weight[rare.y[20][kept] > 0], np.ones(3 * 2 * 20))
+
+
+def test_only_a_fleet_with_enough_in_each_half_is_halved(plenty):
+    assert (fits_of(plenty, Training()), fits_of(plenty, Training(folds=3))) == (2, 3)
+    assert fits_of(replace(plenty, serials=plenty.history.life[plenty.places] + 1), Training()) == 2
+    moving = replace(plenty, serials=plenty.history.life[plenty.places] % 31 + 1)
+    fewer = replace(plenty, failed=plenty.failed & (plenty.groups > 1))
+    assert fits_of(moving, Training()) == fits_of(fewer, Training()) == 10
+
+
+def test_in_halves_no_model_or_calibration_sees_the_fold_that_it_estimates(plenty):
+    folds = assign_folds(plenty, Training(), repeat=1)
+    watched, X = plenty.groups == plenty.groups[folds == 0][0], matrix(plenty.history)
+    X[plenty.places[(folds == 0) & ~watched]] *= 50
+    y = np.where(folds == 0, 7 - plenty.y[20], plenty.y[20])
+    changed = replace(plenty, history=with_matrix(plenty.history, X), y={20: y}, at_once=1)
+    before, after = (
+        cross_validate(data, [Failures(20)], folds, Training()).estimates[Failures(20)]["ingpret_boost"]
+        for data in (plenty, changed)
+    )
+    assert np.array_equal(before[:, watched], after[:, watched])
+    assert not np.array_equal(before[:, folds == 1], after[:, folds == 1])
+    assert np.corrcoef(before[0], plenty.y[20])[0, 1] > 0.7

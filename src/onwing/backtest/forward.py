@@ -11,6 +11,7 @@ from onwing.backtest.predictions import followed, with_folds, with_signals
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.fitting import Fold
 from onwing.evaluation.folds import assign_folds
+from onwing.evaluation.large import ENOUGH_FAILURES, is_large
 from onwing.evaluation.past import Past, pasts
 from onwing.evaluation.targets import Failures
 from onwing.evaluation.training import why_not_scored
@@ -22,7 +23,7 @@ from onwing.settings import Training
 
 # The shares of the flights, in order of time, after which the models may be trained again.
 CUTS = (1 / 2, 2 / 3, 5 / 6)
-# They are, once so many more failures are known.
+# They are, once so many more failures are known; on a large fleet that had enough already, twice as many.
 NEW_FAILURES = 10
 FOLDS = 3
 
@@ -56,7 +57,7 @@ def _retrainings(data: Dataset, records: Records) -> Iterator[Past]:
     for past in pasts(data, records, CUTS):
         count = sum(past.failures.values())
         if count >= needed and not why_not_scored(past.failures, past.known):
-            needed = count + NEW_FAILURES
+            needed = 2 * count if count >= ENOUGH_FAILURES and is_large(data) else count + NEW_FAILURES
             yield past
 
 
@@ -70,7 +71,9 @@ def _estimates(
     folds, rows = assign_folds(known, settings, repeat=0), np.arange(len(known.places))
     each = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
     fits = [(rows, later), *((known.apart_from(own), known.places[own]) for own in each)]
-    ahead, *apart = thread_map(lambda fit: _predict(Fold(known, fit[0], settings), fit[1], champions), fits)
+    ahead, *apart = thread_map(
+        lambda fit: _predict(Fold(known, fit[0], settings), fit[1], champions), fits, known.at_once
+    )
     remaining, *counts = np.hstack([np.hstack(apart)[:, np.argsort(np.concatenate(each))], ahead])
     chances = {}
     for (horizon, y), predicted in zip(known.y.items(), counts, strict=True):

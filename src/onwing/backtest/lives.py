@@ -66,7 +66,11 @@ class Tally(NamedTuple):
 
     @property
     def rate(self) -> Floats:
-        return self.cost.sum(axis=-1) / np.maximum(self.usage.sum(axis=-1), TICK)
+        return _rate(self.cost, self.usage)
+
+
+def _rate(cost: Floats, usage: Floats) -> Floats:
+    return cost.sum(axis=-1) / np.maximum(usage.sum(axis=-1), TICK)
 
 
 class Lives:
@@ -92,6 +96,7 @@ class Lives:
         self.aircraft = first["aircraft_id"].rank("dense").to_numpy() - 1
         self.counted = (first["age_known"].to_numpy() | (not by_age)) & (self.end > self.entry)
         self._left = np.append(flights["left"].to_numpy(), np.nan)
+        self._outcomes: dict[float, Tally] = {}
 
     @cached_property
     def weights(self) -> Weights:
@@ -103,7 +108,9 @@ class Lives:
         # After the flight in which a part fails, there is nothing to warn of.
         reached[self.stops[self.failed] - 1] = 0
         highest = np.maximum.accumulate(self.life * span + reached)
-        rows = np.searchsorted(highest, np.arange(len(self.firsts)) * span + np.arange(1, span)[:, None])
+        # In rising order, the searches are quick.
+        wanted = np.arange(len(self.firsts))[:, None] * span + np.arange(1, span)
+        rows = np.ascontiguousarray(np.searchsorted(highest, wanted).T)
         return np.where(rows < self.stops, rows, -1)
 
     def first(self, raised: NDArray[np.bool_]) -> Integers:
@@ -116,24 +123,39 @@ class Lives:
 
     def tally(self, alerts: Integers, margin: float = 0.0) -> Tally:
         """With a ``margin``, a failure is only avoided by an alert that comes so much earlier."""
+        return self._tally(alerts, margin, np.arange(len(self.firsts)))
+
+    def rates(self, alerts: Integers, margin: float) -> Floats:
+        """Return the tally's rate for each of many sets of alerts. A row's outcome is worked out once."""
+        if margin not in self._outcomes:
+            rows, lives = np.arange(len(self.life)), np.arange(len(self.firsts))
+            every = np.append(rows, np.full(len(lives), -1))
+            self._outcomes[margin] = self._tally(every, margin, np.append(self.life, lives))
+        places = np.where(alerts >= 0, alerts, len(self.life) + np.arange(len(self.firsts)))
+        cost, usage, *_ = self._outcomes[margin]
+        return _rate(cost[places], usage[places])
+
+    def _tally(self, alerts: Integers, margin: float, lives: Integers) -> Tally:
+        """``lives`` gives the life of each alert."""
         terms, weights, lead = self.terms, self.weights, self.leads(alerts)
-        alerted_at = np.where(alerts >= 0, self.end - lead, np.inf)
+        entry, end, counted = self.entry[lives], self.end[lives], self.counted[lives]
+        alerted_at = np.where(alerts >= 0, end - lead, np.inf)
         comes_off, long = alerted_at + terms.notice, terms.notice + terms.horizon
         # Lives that failed or reached the oldest age stand for all, since it is known how they turned out.
-        failed = self.failed & (self.end <= weights.oldest)
-        lasted = ~failed & (self.end >= weights.oldest) & (self.entry < weights.oldest)
-        share = (failed | lasted) * weights.at(np.minimum(self.end, weights.oldest))
+        failed = self.failed[lives] & (end <= weights.oldest)
+        lasted = ~failed & (end >= weights.oldest) & (entry < weights.oldest)
+        share = (failed | lasted) * weights.at(np.minimum(end, weights.oldest))
         fails = failed & ~(lead >= terms.notice + margin - TICK)
         # Where the oldest parts were taken off sound, as at a limit, no strategy saves that removal.
-        is_removed = ~fails & (self.removed | (comes_off <= weights.oldest + TICK))
-        usage = weights.until(comes_off.clip(self.entry, self.end)) - weights.until(self.entry)
+        is_removed = ~fails & (self.removed[lives] | (comes_off <= weights.oldest + TICK))
+        usage = weights.until(comes_off.clip(entry, end)) - weights.until(entry)
         # A used part that is alerted as it comes into sight would have come off before.
-        is_false = (lead > long + TICK) & (self.is_new | (alerts > self.firsts))
+        is_false = (lead > long + TICK) & (self.is_new[lives] | (alerts > self.firsts[lives]))
         return Tally(
-            self.counted * share * (terms.failure * fails + terms.removal * is_removed),
-            self.counted * usage,
-            self.counted * share * fails,
-            self.counted * is_false * weights.at(alerted_at + long + 2 * TICK),
+            counted * share * (terms.failure * fails + terms.removal * is_removed),
+            counted * usage,
+            counted * share * fails,
+            counted * is_false * weights.at(alerted_at + long + 2 * TICK),
         )
 
     @property

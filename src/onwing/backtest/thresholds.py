@@ -65,7 +65,7 @@ def _cheapest(lives: Lives, signals: Sequence[str]) -> Alert | None:
     for signal in signals:
         values = urgency(lives.flights, signal)
         if len(levels := _levels(values)):
-            rates = lives.tally(lives.first_alerts(values, levels), spare).rate
+            rates = lives.rates(lives.first_alerts(values, levels), spare)
             if rates.min() < lowest * (1 - (_WORTH_CHANGING if best else 1e-9)):
                 best, lowest = Alert(signal, direction(signal) * float(levels[rates.argmin()])), rates.min()
     return best

@@ -29,6 +29,7 @@ class Dataset:
     remaining, failed : the usage until the part failed, or else until it was last seen.
     conditions : the sensors that are operating conditions.
     serials : numbers the parts' serials, from 1; 0 where there is none.
+    at_once : how many folds to fit together, if the memory does not allow one for each core.
     """
 
     history: History
@@ -41,6 +42,7 @@ class Dataset:
     conditions: list[str] = field(default_factory=list)
     life_cap: float = np.inf
     serials: Integers | None = None
+    at_once: int | None = None
 
     @classmethod
     def of(

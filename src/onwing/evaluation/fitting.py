@@ -9,6 +9,7 @@ import numpy as np
 
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.inputs import Inputs
+from onwing.evaluation.large import counted_rows, is_large
 from onwing.features.catalog import AGE, CODE_KINDS, Feature
 from onwing.learners.base import Floats, Integers, Model, Sample, group_folds, thinned
 from onwing.learners.binning import bin_columns
@@ -18,6 +19,7 @@ from onwing.learners.leaves import Leaf
 from onwing.learners.screening import SCREENING_BINS, screen, steady_gains
 from onwing.learners.tree import IntervalTree
 from onwing.learners.xgb import XGBoost
+from onwing.parallel import thread_map
 from onwing.settings import Training
 from onwing.wear.model import Wear
 from onwing.wear.values import in_chunks
@@ -79,9 +81,10 @@ class Fold:
         self._some = rows[thinned(len(rows), _SCREENING_ROWS)]
         self._unfitted = data.history.features[1:]
         chunks = in_chunks([feature.feature for feature in self._unfitted], len(self._some))
-        found = [self._gains(names) for names in chunks]
+        found = list(thread_map(self._gains, chunks))
         self._screening = {horizon: np.concatenate([own[horizon] for own in found]) for horizon in data.y}
         self._chosen: dict[int, list[str]] = {}
+        self._is_large = is_large(data)
 
     def take(self, rows: Integers, names: list[str]) -> Floats:
         return self.inputs.take(self.data.places[rows], names)
@@ -129,7 +132,10 @@ class Fold:
         if names is None:
             names = [AGE, *self.screened(horizon)] if self.is_announced else self.chosen(horizon)
         data, rows = self.data, self.rows
-        labels = (data.y[horizon][rows], data.weight[horizon][rows], data.groups[rows])
+        rows, weight = (
+            counted_rows(data, rows, horizon) if self._is_large else (rows, data.weight[horizon][rows])
+        )
+        labels = (data.y[horizon][rows], weight, data.groups[rows])
         return Task(Sample(self.take(rows, names), *labels), [self.inputs.features[name] for name in names])
 
 

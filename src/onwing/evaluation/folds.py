@@ -1,14 +1,16 @@
 """Cross-validation by aircraft. Each fold is fitted once, for every target."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.fitting import Fold
+from onwing.evaluation.large import COUNT_ROWS, can_halve
 from onwing.evaluation.targets import Target
-from onwing.learners.base import Floats, Integers, group_folds
+from onwing.learners.base import Floats, Integers, group_folds, thinned
 from onwing.learners.tree import IntervalTree
 from onwing.parallel import thread_map
 from onwing.settings import Training
@@ -74,35 +76,56 @@ def assign_folds(data: Dataset, settings: Training, repeat: int) -> Integers:
     return group_folds(data.groups, settings.folds, np.random.default_rng([settings.seed, repeat]))
 
 
+def fits_of(data: Dataset, settings: Training) -> int:
+    """Return how many models predict a repeat's folds: one each, or on a large fleet one for each half."""
+    return len(_held_together(data, assign_folds(data, settings, repeat=0)))
+
+
 def hold_out(
     data: Dataset, targets: Sequence[Target], folds: Integers, settings: Training
 ) -> dict[Target, HeldOut]:
-    """Predict each fold from the others."""
-    each = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
-    found, order = _predict(data, targets, each, settings), np.argsort(np.concatenate(each))
-    return {target: HeldOut.joined([own[target] for own in found], order) for target in targets}
+    """Predict each fold from other folds."""
+    each = _held_together(data, folds)
+    return _joined(_predict(data, targets, each, settings), each)
 
 
 def cross_validate(data: Dataset, targets: Sequence[Target], folds: Integers, settings: Training) -> Repeat:
     """Predict each fold, and give it estimates from a calibration that never saw its aircraft."""
-    held_out, blocks = hold_out(data, targets, folds, settings), _apart(folds)
-    found, order = _predict(data, targets, blocks, settings), np.argsort(np.argsort(folds, kind="stable"))
+    blocks, order = _apart(folds), np.argsort(np.argsort(folds, kind="stable"))
+    found = _predict(data, targets, blocks, settings)
+    in_halves = _in_halves(data, folds)
+    held_out = _joined(found, blocks) if in_halves else hold_out(data, targets, folds, settings)
 
     def estimate(target: Target, name: str, fold: int) -> Floats:
         block, own = blocks[fold % len(blocks)], found[fold % len(blocks)][target]
-        others = folds[block] != fold
+        others = np.flatnonzero(folds[block] != fold)
+        others = others[thinned(len(others), COUNT_ROWS)] if in_halves else others
         predicted, truth = own.learners[name].predicted[others], own.truth[others]
         calibrated = target.calibrate(data, block[others], predicted, truth, settings.confidence)
         return np.array(calibrated.estimate(held_out[target].learners[name].predicted[folds == fold]))
 
-    estimates = {
-        target: {
-            name: np.hstack([estimate(target, name, fold) for fold in range(folds.max() + 1)])[:, order]
-            for name in held_out[target].learners
-        }
-        for target in targets
-    }
+    def of_all(target: Target, name: str) -> Floats:
+        return np.hstack([estimate(target, name, fold) for fold in range(folds.max() + 1)])[:, order]
+
+    estimates = {}
+    for target, (_, learners) in held_out.items():
+        estimates[target] = dict(zip(learners, thread_map(partial(of_all, target), learners), strict=True))
     return Repeat(held_out, estimates)
+
+
+def _in_halves(data: Dataset, folds: Integers) -> bool:
+    return len(_apart(folds)) == 2 and can_halve(data)
+
+
+def _held_together(data: Dataset, folds: Integers) -> list[Integers]:
+    if _in_halves(data, folds):
+        return _apart(folds)
+    return [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+
+
+def _joined(found: list[dict[Target, HeldOut]], blocks: list[Integers]) -> dict[Target, HeldOut]:
+    order = np.argsort(np.concatenate(blocks))
+    return {target: HeldOut.joined([own[target] for own in found], order) for target in found[0]}
 
 
 def _predict(
@@ -114,7 +137,7 @@ def _predict(
         fold = Fold(data, data.apart_from(rows), settings)
         return {target: HeldOut.of(target, fold, rows) for target in targets}
 
-    return list(thread_map(predict, blocks))
+    return list(thread_map(predict, blocks, data.at_once))
 
 
 def _apart(folds: Integers) -> list[Integers]:

@@ -1,6 +1,7 @@
 """A data set as it would have been at past times, from the records that had been filed by then."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -29,4 +30,4 @@ def pasts(data: Dataset, records: Records, shares: Sequence[float]) -> Iterator[
         filed = records.known_at(cut)
         labels, lives = (pl.concat(each) for each in zip(*filed.labels(), strict=True))
         known = Dataset.of(data.history, labels, lives, data.conditions, data.life_cap)
-        yield Past(cut, known, lives, filed.failures_to_learn())
+        yield Past(cut, replace(known, at_once=data.at_once), lives, filed.failures_to_learn())

@@ -25,7 +25,7 @@ def trailing_name(span: int) -> str:
 
 
 def sensors_of(moments: pl.DataFrame) -> list[str]:
-    return [name.removeprefix("count:") for name in moments.columns if name.startswith("count:")]
+    return [name.removeprefix("mean:") for name in moments.columns if name.startswith("mean:")]
 
 
 def floats(column: pl.Series) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from onwing.checks.expectations import Expectation
-from onwing.evaluation.folds import assign_folds, cross_validate
+from onwing.evaluation.folds import assign_folds, cross_validate, fits_of
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.scoring import (
     Scores,
@@ -66,7 +66,7 @@ def build(work: Work) -> None:
     )
     work.output_facts |= {
         "repeats": repeats,
-        "folds": min(work.settings.training.folds, int(data.groups.max())),
+        "folds": fits_of(data, work.settings.training),
     }
     work.expectations.append(
         Expectation(

@@ -1,7 +1,7 @@
 """Features: what was known about each aircraft at the end of each flight."""
 
 import collections
-from collections.abc import Iterator
+import functools
 
 import polars as pl
 
@@ -12,10 +12,9 @@ from onwing.features.codes import code_features
 from onwing.features.records import attribute_features, by_position, part_features
 from onwing.features.sensors import plainest_first, sensor_features
 from onwing.labels.counts import renewals
-from onwing.progress import counting
 from onwing.stages.work import Work
 from onwing.store.blocks import hashed, name_of
-from onwing.store.manifest import Shard, fingerprint
+from onwing.store.manifest import fingerprint
 
 
 def build(work: Work) -> None:
@@ -44,32 +43,29 @@ def _add_blocks(work: Work, flights: pl.DataFrame, parts: Columns, others: Colum
     """Add the features in blocks. One is kept unless its moments, or its features from records, changed."""
     records = parts | others
     _refuse_namesakes(list(records))
-    keys = hashed(flights.select("flight_id").hstack(_named(records)))
+    ages, codes = _named(parts), _named(others)
+    keys = hashed(flights.select("flight_id").hstack([*ages, *codes]))
     moments = collections.defaultdict(list)
     for shard in work.shards("moments"):
         moments[shard.facts["block"]].append(shard)
     names = fingerprint([feature.feature for feature in records], work.settings.moments)
 
-    plan = work.read("flight_blocks").with_row_index("place")
-    for (block,), own in counting(list(plan.partition_by("block", as_dict=True).items()), "shard"):
-        rows = own["place"]
-        origin = fingerprint(block, names, name_of(keys.gather(rows)))
-        if work.reuse(origin):
-            continue
-        shards = [
-            s for name in (*own["reading_block"].unique(maintain_order=True), block) for s in moments[name]
-        ]
-        sensors = _known(sensor_features(_windows(work, shards, own), flights[rows], work.settings.moments))
+    def add(block: str, own: pl.DataFrame, origin: str, part: Work) -> None:
+        rows, homes = own["place"], own["reading_block"].unique(maintain_order=True)
+        shards = [shard for name in (*homes, block) for shard in moments.get(name, ())]
+        windows = (work.scan("moments", shard).select(pl.exclude(pl.Int64)).collect() for shard in shards)
+        sensors = _known(sensor_features(windows, flights[rows], work.settings.moments))
         _refuse_namesakes([*records, *sensors])
-        before, after = ({f: column.gather(rows) for f, column in each.items()} for each in (parts, others))
-        frame = flights[rows].select("aircraft_id", "flight_id").hstack(_named(before | sensors | after))
-        work.add("features", frame, origin)
-        work.add("block_features", to_table(list(sensors)), origin)
+        before, after = ([column.gather(rows) for column in each] for each in (ages, codes))
+        frame = flights[rows].select("aircraft_id", "flight_id").hstack([*before, *sensors.values(), *after])
+        part.add("features", frame, origin)
+        part.add("block_features", to_table(list(sensors)), origin)
 
-
-def _windows(work: Work, shards: list[Shard], flights: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    wanted = pl.col("flight_id").is_in(flights["flight_id"].implode())
-    return (work.scan("moments", shard).filter(wanted).collect() for shard in shards)
+    plan, blocks = work.read("flight_blocks").with_row_index("place"), {}
+    for (block,), own in plan.partition_by("block", as_dict=True).items():
+        origin = fingerprint(block, names, name_of(keys.gather(own["place"])))
+        blocks[origin] = functools.partial(add, block, own, origin)
+    work.each(blocks)
 
 
 def _known(columns: Columns) -> Columns:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,7 @@ from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.training import Trained
 from onwing.features.catalog import Feature, from_table
 from onwing.life.training import TrainedLife
+from onwing.parallel import cores
 from onwing.parts.sensors import View
 from onwing.sources.names import named_sensors
 from onwing.sources.validity import units_in_use
@@ -19,6 +21,8 @@ from onwing.wear.history import History
 
 # The features stay in memory if they take at most this share of `compute.memory_gb`.
 _HELD_SHARE = 0.1
+# What fitting one fold takes at most.
+_FOLD_BYTES, _FOLD_BYTES_A_ROW = 200e6, 2000
 # The last features that were loaded, by their shards. Every system and stage of a run shares them.
 _loaded: dict[tuple[Path, ...], ColumnFile] = {}
 _loading = threading.Lock()
@@ -36,7 +40,9 @@ def load_dataset(work: Work) -> Dataset:
     view, named = _view(work), _sensors(work, "conditions", work.settings.sensors.conditions)
     conditions = list(dict.fromkeys(name for sensor in named for name in view.names(sensor)))
     history, cap = load_history(work, held_out=False), work.settings.labels.life_cap
-    return Dataset.of(history, work.read("labels"), work.read("life_labels"), conditions, cap)
+    data = Dataset.of(history, work.read("labels"), work.read("life_labels"), conditions, cap)
+    room = work.room_for(_FOLD_BYTES + _FOLD_BYTES_A_ROW * len(history))
+    return replace(data, at_once=room if room < cores() else None)
 
 
 def load_units(work: Work) -> dict[str, str]:

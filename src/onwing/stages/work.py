@@ -76,8 +76,11 @@ class Work(Draft):
         """
         from onwing.parallel import cores  # It imports numba, which Dagster's definitions do without.
 
-        each = _BYTES_A_VALUE * max(largest, 1.5 * blocks.BLOCK_VALUES)
-        return max(1, min(cores() + 1, int((self.settings.compute.memory_gb - _FIXED_GB) * 1e9 / each)))
+        return min(cores() + 1, self.room_for(_BYTES_A_VALUE * max(largest, 1.5 * blocks.BLOCK_VALUES)))
+
+    def room_for(self, bytes_each: float) -> int:
+        """Return how many pieces of work fit the memory together. One always does."""
+        return max(1, int((self.settings.compute.memory_gb - _FIXED_GB) * 1e9 / bytes_each))
 
     def database(self, *tables: str) -> duckdb.DuckDBPyConnection:
         """Past a third of the memory, DuckDB spills to disk."""

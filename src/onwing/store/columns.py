@@ -53,7 +53,7 @@ class ColumnFile:
         with self._lock:
             self._file.seek(_BYTES * self._places[name] * self._rows)
             self._file.readinto(values.data)
-        return pl.Series(name, values)
+        return pl.Series(values)
 
 
 def _batches(shards: list[Shard], width: int) -> Iterator[list[Shard]]:

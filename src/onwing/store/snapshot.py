@@ -18,6 +18,8 @@ from onwing.tables.schema import SQL_TYPES
 
 # DuckDB holds about 5 kB for each column of each file that one query unites.
 COLUMNS_AT_ONCE = 60_000
+# Each of its threads holds about 50 kB for each column that a query computes with.
+WIDEST_QUERY = 8192
 
 
 class Snapshot:
@@ -194,7 +196,18 @@ class Draft(Snapshot):
         ]
         step = max(1, COLUMNS_AT_ONCE // max((shard.columns for shard in new), default=1))
         for first in range(0, len(new), step):
-            yield read_query(table, [self.path(table, shard) for shard in new[first : first + step]])
+            shards = new[first : first + step]
+            query = read_query(table, [self.path(table, shard) for shard in shards])
+            if max(shard.columns for shard in shards) <= WIDEST_QUERY:
+                yield query
+                continue
+            declared = TABLES[table].schema
+            names = (name for shard in shards for name in self.as_stored(table, shard).collect_schema())
+            others = [name for name in dict.fromkeys(names) if name not in declared]
+            # In a power of two of hands, each gets every kind of column. A row may count in several.
+            hands = 1 << (len(others) // WIDEST_QUERY).bit_length()
+            for hand in range(hands):
+                yield f"SELECT {', '.join(map(sql.identifier, [*declared, *others[hand::hands]]))} {query}"
 
     def earlier(self, origin: str) -> Snapshot:
         """Return this stage's tables with only the shards of :meth:`previous`."""

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from onwing.features.catalog import IN_FLIGHT, Feature
 from onwing.learners.base import Floats, Integers
+from onwing.parallel import thread_map
 from onwing.wear.conditions import Conditions
 from onwing.wear.history import History
 from onwing.wear.lives import first_rows, signal_baselines
-from onwing.wear.signals import Signals, sensors_to_search
+from onwing.wear.signals import Signal, Signals, sensors_to_search
 from onwing.wear.values import in_chunks
 
 MAX_SIGNALS, FEWEST_SIGNALS = 16, 3
@@ -45,19 +47,23 @@ class Search:
         placed = conditions.place(history)
 
         def surveyed(sensors: list[str]) -> Survey:
-            signals = Signals.fit(history, rows, sensors, named, conditions, placed)
-            standard = signals.standard(history, placed)
+            own = history.holding([f.feature for name in sensors for f in Feature.pair(name, IN_FLIGHT)])
+            signals = Signals.fit(own, rows, sensors, named, conditions, placed)
+            standard = signals.standard(own, placed)
             level, prior = _young_parts(standard[rows[self.young]], lives[self.young])
             baselines = signal_baselines(history, standard, self.baseline_flights, level, prior)
             return Survey(signals, standard, level, prior, standard - baselines)
 
-        chunks, each, scores = in_chunks(sensors_to_search(history, named), 2 * len(history)), [], []
-        for survey in map(surveyed, chunks):
-            each += survey.signals.each
-            scores.append(_scores(survey.departures[rows[self.used]], self.target, lives[self.used]))
-        t, strength = np.hstack(scores)
+        def scored(survey: Survey) -> tuple[list[Signal], Floats]:
+            departures = survey.departures[rows[self.used]]
+            return survey.signals.each, _scores(departures, self.target, lives[self.used])
+
+        first, *rest = in_chunks(sensors_to_search(history, named), 2 * len(history))
+        survey = surveyed(first)
+        found = [scored(survey), *thread_map(lambda sensors: scored(surveyed(sensors)), rest)]
+        each, (t, strength) = [s for own, _ in found for s in own], np.hstack([own for _, own in found])
         chosen = [each[place] for place in _telling(t, strength, len(first_rows(lives[self.used])))]
-        if len(chunks) > 1 and chosen:
+        if rest and chosen:
             survey = surveyed(list(dict.fromkeys(signal.sensor for signal in chosen)))
         return survey, np.array([survey.signals.each.index(signal) for signal in chosen], np.int64)
 

@@ -23,6 +23,8 @@ MAX_REGIMES = 12
 REGIME_GAP = 6.0
 _CLUSTERED_ROWS = 400
 _MAX_TELLING = 64
+# In a long history, conditions are fitted on so many runs of so many successive flights.
+_RUNS, _RUN = 400, 40
 # A condition cannot be corrected for if it lies outside its training range by this share of that range.
 _BEYOND = 0.25
 # The quadratic has the products of only so many conditions.
@@ -129,7 +131,12 @@ class Conditions:
             for kind in ("mean", "variance")
         )
         telling = means or [f.feature for f in in_flight if f.kind == "mean"][:_MAX_TELLING]
-        told, continuous = history.columns(telling)[rows], _continuous(history, means + variances)[rows]
+        if history.is_long:
+            runs = np.arange(len(rows)) // _RUN
+            kept = np.isin(runs, thinned(runs[-1] + 1, _RUNS))
+            rows, groups = rows[kept], groups[kept]
+        told = np.ascontiguousarray(history.columns(telling, rows))
+        continuous = _continuous(history, means + variances)[rows]
         telling_scale, scale = Scale.fit(told), Scale.fit(continuous)
         told, continuous = telling_scale.apply(told), np.nan_to_num(scale.apply(continuous))
         centres = find_regimes(told, groups)

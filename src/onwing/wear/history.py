@@ -1,7 +1,8 @@
 """One system's instances in the order in which they were flown, with their unfitted inputs."""
 
+from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,6 +20,8 @@ from onwing.wear.values import Table, Values
 KEYS = ["aircraft_id", "position", "flight_id"]
 # An age and a usage that differ by less than this differ only by rounding.
 _LEAST_CARRIED = 1e-6
+# A history of more rows than this is long, and some things are fitted on a sample of it.
+LONG_ROWS = 65_536
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,15 @@ class History:
 
     def __len__(self) -> int:
         return self.instances.height
+
+    @property
+    def is_long(self) -> bool:
+        return len(self) > LONG_ROWS
+
+    def holding(self, names: list[str]) -> Self:
+        """Return the same history with some columns kept in memory, for work that reads them often."""
+        held = {name: self.values[name] for name in names if name in self.values}
+        return replace(self, values=ChainMap(held, self.values))  # type: ignore[arg-type]
 
     @cached_property
     def life(self) -> Integers:

@@ -53,6 +53,16 @@ def test_text_that_is_not_utf8_is_refused(tmp_path):
         batches(parquet(tmp_path, aircraft_id=NOT_UTF8.view(pa.string())), "readings")
 
 
+def test_rows_that_arrow_passes_over_are_missed(tmp_path):
+    path = parquet(tmp_path, egt=[1.0, 2.0])
+    page = pyarrow.parquet.read_metadata(path).row_group(0).column(0).data_page_offset
+    content = bytearray(path.read_bytes())
+    # A page's header starts with its type, and that of an index is skipped.
+    content[page + 1] = 2
+    with pytest.raises(InputError, match="it is damaged: it should have 2 rows, and has 0"):
+        batches(write(path, bytes(content)), "readings")
+
+
 def test_init_ignores_columns_of_types_that_are_no_text(tmp_path):
     odd = {"blob": NOT_UTF8, "lag": pa.array([1, 2**62], pa.duration("ms")), "^list$": pa.array([[1], None])}
     parquet(write_tables(tmp_path / "input", readings=None), egt=[1.0, 2.0], **odd)

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
+from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES, NO_REJECTS, Batch
 from onwing.sources.columns import NUMBERS, match_header, renamed, sensor_columns
 from onwing.sources.delimited import find_layout, read_delimited
@@ -43,7 +44,7 @@ def read_cells(
         header = file.schema_arrow.names
         names, is_large = match_header(header, required, optional, table), file.metadata.num_rows > 10_000
         blocks = file.iter_batches(BATCH_VALUES // max(len(header), 1), use_threads=is_large)
-        for batch in numbered(blocks if file.metadata.num_rows else [file.schema_arrow.empty_table()]):
+        for batch in numbered(_all_of(file, blocks)):
             yield renamed(batch, names)
     elif suffix in WORKBOOK_SUFFIXES:
         as_text = {plain(theirs) for ours, theirs in (optional | required).items() if ours not in NUMBERS}
@@ -57,6 +58,20 @@ def read_cells(
         numbers = Numbers(sensor_columns(names, ignore), mark) if table == "readings" else None
         for batch in read_delimited(path, layout, table != "readings", numbers):
             yield renamed(batch, names)
+
+
+def _all_of(
+    file: pyarrow.parquet.ParquetFile, blocks: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch | pa.Table]:
+    """Yield the blocks, or an empty one. Arrow passes over rows whose page is damaged in some ways."""
+    rows = 0
+    for block in blocks:
+        rows += block.num_rows
+        yield block
+    if rows != file.metadata.num_rows:
+        raise InputError(f"it is damaged: it should have {file.metadata.num_rows:,} rows, and has {rows:,}.")
+    if not rows:
+        yield file.schema_arrow.empty_table()
 
 
 def _match(

@@ -33,8 +33,16 @@ def comparisons(size: str, seed: int, scratch: Path):
     folder, tiny = (
         cached(scratch / f"pipeline-{each.name}", partial(write, each)) for each in (fleet, WARM_UP)
     )
-    peer = Peer("a DuckDB script with no checks", partial(by_hand, folder), 2, same_tables)
-    yield Comparison("Files to features and labels", fleet.describe(), partial(ours, folder, tiny), [peer])
+    peers = [
+        Peer("a tuned DuckDB script", partial(by_hand, folder, "pipeline.sql", list(KEYS)), 2, same_tables),
+        Peer(
+            "plain DuckDB, for the moments alone",
+            partial(by_hand, folder, "pipeline_plain.sql", ["flight"]),
+            None,
+            same_flights,
+        ),
+    ]
+    yield Comparison("Files to features and labels", fleet.describe(), partial(ours, folder, tiny), peers)
 
 
 def write(fleet: Recorded, folder: Path) -> None:
@@ -64,15 +72,21 @@ def ours(folder: Path, tiny: Path, clock: Clock) -> dict[str, pl.DataFrame]:
     return tables
 
 
-def by_hand(folder: Path, clock: Clock) -> dict[str, pl.DataFrame]:
+def by_hand(folder: Path, script: str, tables: list[str], clock: Clock) -> dict[str, pl.DataFrame]:
     output = emptied(folder / "by_hand")
     into_page_cache(folder)
-    clock.command(sys.executable, "-c", BY_HAND, folder, Path(__file__).with_suffix(".sql").absolute())
-    return {name: pl.read_parquet(output / f"{name}.parquet") for name in KEYS}
+    clock.command(sys.executable, "-c", BY_HAND, folder, Path(__file__).with_name(script).absolute())
+    return {name: pl.read_parquet(output / f"{name}.parquet") for name in tables}
 
 
 def same_tables(ours: dict[str, pl.DataFrame], theirs: dict[str, pl.DataFrame]) -> str:
     return "; ".join(f"{name}: {same_table(ours[name], theirs[name], key)}" for name, key in KEYS.items())
+
+
+def same_flights(ours: dict[str, pl.DataFrame], theirs: dict[str, pl.DataFrame]) -> str:
+    wanted = theirs["flight"].select("flight_id", "^.* in flight$")
+    recorded = ours["features"].join(wanted, on="flight_id", how="semi")
+    return same_table(recorded.select(wanted.columns), wanted, ["flight_id"])
 
 
 def new_fleet(folder: Path) -> Path:

@@ -89,7 +89,7 @@ def summarise(scores: list[Scores], trained: list[Trained], others: Sequence[tup
     ``others`` holds another target's rows, each with one metric of one repeat.
     """
     rows = [
-        (f"failures_{horizon}", protocol, name, metric, float(value))
+        (Failures(horizon).name, protocol, name, metric, float(value))
         for horizon, protocol, learner, measured in scores
         for name in ([learner, "champion"] if learner == champion(trained, horizon).learner else [learner])
         for metric, value in measured.items()

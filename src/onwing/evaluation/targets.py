@@ -1,4 +1,4 @@
-"""What a system's learners predict. The fold loop knows a target only by these two steps."""
+"""What a system's learners predict. The fold loop knows a target only by its two steps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,6 +30,10 @@ class Calibrated(Protocol):
 
 
 class Target(Protocol):
+    @property
+    def name(self) -> str:
+        """What the tables call it."""
+
     def fit(self, fold: Fold) -> Fits:
         """Fit every learner on the fold's rows."""
 
@@ -44,6 +48,10 @@ class Failures:
     """The number of failures within a horizon."""
 
     horizon: int
+
+    @property
+    def name(self) -> str:
+        return f"failures_{self.horizon}"
 
     def fit(self, fold: Fold) -> Fits:
         return Fits(self.fit_learners(fold), fold.data.y[self.horizon])

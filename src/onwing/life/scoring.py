@@ -15,7 +15,6 @@ from onwing.learners.base import Floats, Integers, thinned
 from onwing.life.target import LIFE
 from onwing.life.training import TrainedLife, life_champion
 
-TARGET = "remaining_life"
 # A part is near failure within this many times the shortest horizon.
 NEAR = 1.5
 SHOWN_ROWS = 1500
@@ -109,7 +108,7 @@ def named(scores: list[LifeScores], trained: list[TrainedLife]) -> list[tuple[st
     """Return a row for each finite metric, with the champion's under that name too."""
     best = life_champion(trained).learner
     return [
-        (TARGET, protocol, name, metric, float(value))
+        (LIFE.name, protocol, name, metric, float(value))
         for protocol, learner, measured in scores
         for name in [learner, *["champion"] * (learner == best)]
         for metric, value in measured.items()

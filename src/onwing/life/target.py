@@ -33,6 +33,8 @@ class LifeBands(NamedTuple):
 class RemainingLife:
     """A row's truth is its equally likely remaining lives, as a fold's training rows complete them."""
 
+    name = "remaining_life"
+
     def fit(self, fold: Fold) -> Fits:
         life = LifeFold(fold)
         return Fits(life.fit_learners(), life.draws, fold.data.life_cap)

@@ -36,14 +36,10 @@ class Result(NamedTuple):
     verdict: str
 
 
-def name_of(target: Target) -> str:
-    return f"failures_{target.horizon}" if isinstance(target, Failures) else "remaining_life"
-
-
 def held_out(learnt: Learnt, models: Models) -> pl.DataFrame:
     """Return each training row's predictions, by the learners in use as fitted without its aircraft."""
     return learnt.fold.data.instances.select(ROW).with_columns(
-        pl.Series(name_of(target), learnt.held_out[target].learners[model.learner].predicted)
+        pl.Series(target.name, learnt.held_out[target].learners[model.learner].predicted)
         for target, model in models.in_use().items()
     )
 
@@ -57,7 +53,7 @@ def contest(learnt: Learnt, challenger: Models, holder: Models, basis: Basis, on
     stored = ours.select(ROW).join(basis.rows, on=ROW, how="left", maintain_order="left")
     inputs = Inputs(data.history, holder.counts[0].wear)
     for target, model in holder.in_use().items():
-        name, truth = name_of(target), learnt.held_out[target].truth
+        name, truth = target.name, learnt.held_out[target].truth
         is_new, cap = stored[name].is_null().to_numpy(), data.life_cap if target is LIFE else np.inf
         live = model.model.predict(inputs.take(data.places, model.inputs)).clip(0, cap)
         theirs = np.where(is_new, live, stored[name].to_numpy())

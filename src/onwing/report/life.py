@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from onwing.learners.network import Network
-from onwing.life.scoring import TARGET
+from onwing.life.target import LIFE
 from onwing.life.training import TrainedLife
 from onwing.report.content import Row, System
 from onwing.report.scores import by_protocol
@@ -35,7 +35,7 @@ def life_of(system: System) -> Life | None:
         "checks": checks.to_dict(as_series=False),
         "network": _network(TrainedLife.from_json(models.filter(learner="network")["model"].item())),
     }
-    scores = by_protocol(system.tables["scores"].filter(target=TARGET))
+    scores = by_protocol(system.tables["scores"].filter(target=LIFE.name))
     return Life(models.filter("champion")["learner"].item(), scores, pictures)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from onwing.evaluation.targets import Failures
 from onwing.report.content import Row, System
 
 LEARNER_NAMES = {
@@ -62,7 +63,7 @@ def horizons_of(system: System) -> list[Horizon]:
 
 
 def _at(system: System, horizon: int, champion: str) -> Horizon:
-    scores = by_protocol(system.tables["scores"].filter(target=f"failures_{horizon}"))
+    scores = by_protocol(system.tables["scores"].filter(target=Failures(horizon).name))
     rules = system.tables["rules"].filter(horizon=horizon)
     branches = (
         system.tables["branches"]

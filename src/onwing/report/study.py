@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from onwing.life.scoring import TARGET
+from onwing.evaluation.targets import Failures
+from onwing.life.target import LIFE
 from onwing.report.content import Row, System
 from onwing.report.scores import LEARNER_NAMES, by_protocol
 from onwing.study import BASELINES
@@ -35,12 +36,12 @@ def studied(system: System) -> list[Studied]:
 
 
 def studied_life(system: System) -> dict[str, dict[str, dict[str, Row]]]:
-    return by_protocol(system.tables["study"].filter(target=TARGET))
+    return by_protocol(system.tables["study"].filter(target=LIFE.name))
 
 
 def _at(system: System, horizon: int) -> Studied:
     scores, tests, resolutions = (
-        system.tables[name].filter(target=f"failures_{horizon}")
+        system.tables[name].filter(target=Failures(horizon).name)
         for name in ("study", "comparisons", "resolutions")
     )
     rivals = pl.col("protocol").eq("by_aircraft") & ~pl.col("learner").is_in(BASELINES)

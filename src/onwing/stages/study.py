@@ -6,6 +6,7 @@ import polars as pl
 
 from onwing.checks.expectations import Expectation
 from onwing.evaluation.fitting import LEARNERS
+from onwing.evaluation.targets import Failures
 from onwing.life.fitting import LIFE_LEARNERS
 from onwing.parallel import thread_map
 from onwing.stages.evaluate import variants
@@ -55,7 +56,7 @@ def build(work: Work) -> None:
                 "followed": int((y > 0).sum()),
                 "aircraft": int(data.groups.max()),
                 "features": len(data.history.features),
-                "inputs": round(float(own.filter(target=f"failures_{horizon}")["inputs"].to_numpy().mean())),
+                "inputs": round(float(own.filter(target=Failures(horizon).name)["inputs"].to_numpy().mean())),
             }
             for horizon, y in data.y.items()
         ],

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from onwing.evaluation.fitting import LEARNERS, Fold, Task, fit_tree
+from onwing.evaluation.targets import Failures
 from onwing.features.catalog import AGE
 from onwing.learners.base import Floats
 from onwing.life.completion import complete
 from onwing.life.fitting import LifeFold
-from onwing.life.scoring import TARGET
+from onwing.life.target import LIFE
 from onwing.settings import Training
 from onwing.study.peers import PEERS
 from onwing.study.protocols import BY_AIRCRAFT, Split
@@ -57,7 +58,7 @@ def try_split(split: Split, settings: Training) -> list[Trial]:
 
     for horizon, y in data.y.items():
         truth, shared = (
-            _Truth(f"failures_{horizon}", y[test, None], data.weight[horizon][test]),
+            _Truth(Failures(horizon).name, y[test, None], data.weight[horizon][test]),
             fold.task(horizon),
         )
         for name, learner in LEARNERS.items():
@@ -71,7 +72,7 @@ def try_split(split: Split, settings: Training) -> list[Trial]:
 
     life = LifeFold(fold)
     draws = life.draws if split.whole is data else complete(split.whole, fold.inputs, split.train, data)
-    truth, shared = _Truth(TARGET, draws[test], np.ones(len(test)), data.life_cap), life.task()
+    truth, shared = _Truth(LIFE.name, draws[test], np.ones(len(test)), data.life_cap), life.task()
     for name, fitted in life.fit_learners().items():
         record(truth, name, fitted.names, fitted.model, life.seconds[name])
     for name, second in SECOND_PAPER.items():

@@ -123,7 +123,7 @@ def test_thinning_past_forecasts_keeps_a_warning_and_the_last(finished, monkeypa
     monkeypatch.setattr(
         Snapshot,
         "path",
-        lambda own, table, shard: tmp_path / "past" if table == "past_forecasts" else path(own, table, shard),
+        lambda own, table, *rest: tmp_path / "past" if table == "past_forecasts" else path(own, table, *rest),
     )
     monkeypatch.setattr(aircraft, "MOST_POINTS", 5)
     pages = dict(

@@ -14,7 +14,7 @@ from onwing.fleet import Fleet
 from onwing.graph import JOBS, STAGES
 from onwing.pipelines.assembly import definitions_for, folder_for_steps
 from onwing.pipelines.home import RUN_LOCK, dagster_home, history
-from onwing.pipelines.jobs import AS_OF_TAG, COMMAND_LINE_TAG
+from onwing.pipelines.jobs import AS_OF_TAG, COMMAND_LINE_TAG, name_origins
 from onwing.pipelines.pruning import prune_as_of
 from onwing.progress import log
 
@@ -74,6 +74,7 @@ def run_fleet(
 
 def _runs(fleet: Fleet, instance: dg.DagsterInstance) -> "InProcess | OnWorkers":
     definitions = definitions_for(fleet.folder)
+    name_origins(instance)
     if not fleet.settings.cluster:
         return InProcess(definitions, instance)
     from onwing.pipelines.cluster.launch import OnWorkers

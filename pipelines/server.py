@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from onwing.errors import OnwingError
 from onwing.fleet import Fleet
-from onwing.pipelines import FLEET_VARIABLE
+from onwing.pipelines import DEFINITIONS, FLEET_VARIABLE
 from onwing.pipelines.assembly import definitions_for
 from onwing.pipelines.home import dagster_home, history
 from onwing.progress import log
@@ -47,7 +47,7 @@ def serve(fleet: Fleet, port: int) -> None:
                 for remark in roll.unfit() if roll.fit() else [roll.why_none()]:
                     log.warning("%s", remark)
             log.info("Starting Dagster at http://%s:%d. Stop it with Ctrl+C.", HOST, port)
-        os.chdir(home)
+        os.chdir(instance.root_directory)
         os.environ.update({"DAGSTER_HOME": instance.root_directory, FLEET_VARIABLE: str(folder)})
         _dagster_dev(port)
 
@@ -71,7 +71,7 @@ def _dagster_dev(port: int) -> None:
     # Dagster gives SIGTERM the handler of SIGINT, which a shell's background jobs start out ignoring.
     signal.signal(signal.SIGINT, stop)
     warnings.simplefilter("ignore", dg.SupersessionWarning)
-    sys.argv = ["dagster", "dev", "--module-name", "onwing.pipelines.definitions"]
+    sys.argv = ["dagster", "dev", "--module-name", DEFINITIONS]
     sys.argv += ["--host", HOST, "--port", str(port), "--log-level", "warning"]
     with suppress(SystemExit):
         runpy.run_module("dagster")

@@ -19,6 +19,7 @@ from support import SMALL, configure, dataset
 from onwing.fleet import Fleet
 from onwing.graph import JOBS, STAGES
 from onwing.pipelines.home import dagster_home
+from onwing.pipelines.jobs import from_command_line
 
 
 @pytest.fixture
@@ -79,6 +80,14 @@ def test_until_and_system_limit_a_run(new_fleet):
     assert "Note: bleed air has no current forecast" in result.stdout
     assert "'bleed air' has not run yet" in onwing("export", new_fleet, "forecast").stderr
     assert set(exported(new_fleet, "forecast")["system"]) == {"hydraulics"}
+
+
+def test_a_run_keeps_its_options_and_what_the_ui_needs_to_re_execute_it(new_fleet):
+    onwing("run", new_fleet, "--until", "extract", "--quick")
+    with dg.DagsterInstance.from_config(str(dagster_home(new_fleet))) as history:
+        (run,) = history.get_runs()
+    assert from_command_line(run) and run.run_config["resources"]["fleet"]["config"]["quick"]
+    assert run.remote_job_origin.location_name == "onwing.pipelines.definitions"
 
 
 def test_a_full_run_after_a_quick_one_changes_only_the_scores(fleet_copy):

@@ -1,5 +1,6 @@
 """A command's runs on the workers: several at once, with their progress shown here."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,8 @@ class OnWorkers:
         self._tags = {_COMMAND_TAG: uuid.uuid4().hex}
         self._cursors: dict[str, str] = {}
         self._ended: set[str] = set()
+        # While PostgreSQL is away, Dagster would print each of its retries.
+        logging.getLogger().addHandler(logging.NullHandler())
         self._await_worker()
 
     def execute(self, job: str, system: str | None, tags: dict[str, str], **options: Any) -> Any:

@@ -54,7 +54,7 @@ def scores(train: Dataset, test: Dataset) -> Iterator[tuple[str, float]]:
 def main(folder: str, system: str, aircraft: int) -> None:
     data = load_dataset(open_work(Fleet.open(folder), "train", system))
     train, test = some(data, data.groups <= aircraft), some(data, data.groups > aircraft)
-    failures = len(np.unique(train.last_seen[train.failed]))
+    failures = large.failures(train)
     print(f"{len(train.groups):,} flights and {failures:,} failures; in halves: {large.can_halve(train)}\n")
     short = list(scores(train, test))
     history.LONG_ROWS = large.COUNT_ROWS = sys.maxsize

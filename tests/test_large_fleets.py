@@ -62,9 +62,9 @@ def plenty(monkeypatch):
 def test_thinned_rows_keep_the_rate_and_every_row_before_a_rare_failure(plenty):
     rows, failing = np.arange(len(plenty.groups)), plenty.groups <= 3
     rare = replace(plenty, y={20: plenty.y[20] * failing}, failed=plenty.failed & failing)
-    for data in (plenty, rare):
+    for data, most in ((plenty, 600), (rare, 2400)):
         kept, weight = large.counted_rows(data, rows, 20)
-        assert len(np.unique(kept)) == 600
+        assert len(np.unique(kept)) == most
         assert np.average(data.y[20][kept], weights=weight) == pytest.approx(data.y[20].mean(), rel=0.05)
     assert np.array_equal(weight[rare.y[20][kept] > 0], np.ones(3 * 2 * 20))
 

@@ -8,10 +8,14 @@ from onwing.learners.base import Floats, Integers, thinned
 # A model that knows so many failures gains little from more.
 ENOUGH_FAILURES = 400
 ENOUGH_AIRCRAFT = 20
-# On a large fleet, the learners of failure counts take so many rows.
-COUNT_ROWS = 16_000
+# On a large fleet, the learners of failure counts take so many rows, or a multiple if failures are few.
+COUNT_ROWS, _FOR_FEW = 16_000, 4
 # A row is near a failure within so many horizons.
 _NEAR = 2
+
+
+def failures(data: Dataset) -> int:
+    return len(np.unique(data.last_seen[data.failed]))
 
 
 def can_halve(data: Dataset) -> bool:
@@ -23,7 +27,7 @@ def can_halve(data: Dataset) -> bool:
         fitted = data.serials[known] * (data.groups.max() + 1) + data.groups[known]
         if len(np.unique(fitted)) > len(np.unique(data.serials[known])):
             return False
-    return len(np.unique(data.last_seen[data.failed])) >= 2 * ENOUGH_FAILURES
+    return failures(data) >= 2 * ENOUGH_FAILURES
 
 
 def is_large(data: Dataset) -> bool:
@@ -31,14 +35,15 @@ def is_large(data: Dataset) -> bool:
 
 
 def counted_rows(data: Dataset, rows: Integers, horizon: int) -> tuple[Integers, Floats]:
-    """Return at most ``COUNT_ROWS`` of some rows, with weights that leave every rate as it was.
+    """Return a sample of some rows, with weights that leave every rate as it was.
 
     Those near a failure get half of the places if they can fill them, and weigh what their labels do.
     """
+    most = COUNT_ROWS * (1 if failures(data) >= ENOUGH_FAILURES else _FOR_FEW)
     is_near = (data.y[horizon] > 0) | (data.failed & (data.remaining <= _NEAR * horizon))
     near, far = rows[is_near[rows]], rows[~is_near[rows]]
-    kept_near = near[thinned(len(near), max(COUNT_ROWS // 2, COUNT_ROWS * len(near) // len(rows)))]
-    kept_far = far[thinned(len(far), COUNT_ROWS - len(kept_near))]
+    kept_near = near[thinned(len(near), max(most // 2, most * len(near) // len(rows)))]
+    kept_far = far[thinned(len(far), most - len(kept_near))]
     kept = np.sort(np.append(kept_near, kept_far))
     weight = data.weight[horizon][kept]
     if len(kept_near) and len(kept_far):

@@ -6,8 +6,8 @@ from onwing.evaluation.dataset import Dataset
 from onwing.learners.base import Floats, Integers, thinned
 
 # A model that knows so many failures gains little from more.
-ENOUGH_FAILURES = 400
-ENOUGH_AIRCRAFT = 20
+ENOUGH_FAILURES = 300
+ENOUGH_AIRCRAFT = 15
 # On a large fleet, the learners of failure counts take so many rows, or a multiple if failures are few.
 COUNT_ROWS, _FOR_FEW = 16_000, 4
 # A row is near a failure within so many horizons.

@@ -7,7 +7,7 @@ from hand_made import at, run_stages
 from polars.testing import assert_frame_equal
 from support import configure
 
-from onwing import views
+from onwing import export, views
 from onwing.features.moments import flight_moments
 from onwing.fleet import Fleet
 from onwing.stages import extract_sorting
@@ -155,3 +155,27 @@ def test_files_that_were_sorted_together_are_read_again_together(tmp_path, monke
     assert run(tmp_path, None).table("input_stamps")["sorted_with"].null_count() == 1
     (folder / "wrong.parquet").unlink()
     assert_right(run(tmp_path, None))
+
+
+def test_sensors_named_like_patterns_keep_their_own_values(tmp_path):
+    """The first file has 32 bits and the second 64. They meet within a shard, and from shard to shard."""
+    (folder := tmp_path / "readings.parquet").mkdir()
+    plain = recorded().with_columns(pl.col(SENSORS).cast(pl.Float32).cast(pl.Float64), a=1.0)
+    names = {"egt": "^a$", "oil": "*"}
+    plain[:400].cast({pl.Float64: pl.Float32}).rename(names).write_parquet(folder / "0.parquet")
+    plain[400:].rename(names).write_parquet(folder / "1.parquet")
+    (tmp_path / "fleet.toml").write_text('[sensors]\nconditions = ["^a$"]\n')
+    fleet = run(tmp_path, None)
+    with views.connect(fleet) as database:
+        read = [
+            fleet.table("readings"),
+            views.scan(fleet, "readings").collect(),
+            database.sql("FROM readings").pl(),
+            pl.concat(export.frames(fleet, "readings")),
+        ]
+    flown = plain.join(FLIGHTS, on="aircraft_id").filter(pl.col("time").is_between("start", "end", "left"))
+    wanted = flown.select("aircraft_id", "time", "a", pl.col(SENSORS).replace(-9999, None))
+    for found in read:
+        found = found.rename({odd: name for name, odd in names.items()}).select(wanted.columns)
+        assert_frame_equal(found, wanted, check_row_order=False, check_exact=True)
+    assert fleet.table("operating_points")["flight_id"].n_unique() == FLIGHTS.height

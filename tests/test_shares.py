@@ -75,3 +75,12 @@ def test_a_full_evaluation_builds_on_the_quick_one_and_on_shares(fleet_copy, mon
     run_share(fleet, "evaluate", "hydraulics", 1, 2)
     monkeypatch.delattr("onwing.stages.evaluate.cross_validate")
     assert run_stage(fleet, "evaluate", "hydraulics").manifest.facts["repeats"] == 2
+
+
+def test_a_share_whose_manifest_is_damaged_is_passed_over(tmp_path):
+    fleet = Exports(tmp_path, 1).run(())
+    run_share(fleet, "extract", None, 0, 2)
+    share = fleet.slot("extract").share(0)
+    share.manifest_path.write_bytes(share.manifest_path.read_bytes()[:100])
+    assert run_stage(fleet, "extract").rebuilt
+    assert not share.folder.exists()

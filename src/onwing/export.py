@@ -16,6 +16,7 @@ from onwing.features.moments import to_long
 from onwing.fleet import Fleet
 from onwing.freshness import Freshness
 from onwing.store.files import replacing
+from onwing.store.stacking import stacked
 from onwing.tables import TABLES
 from onwing.worklist.sheet import about, in_reading_order, number_format
 
@@ -41,7 +42,7 @@ def frames(fleet: Fleet, table: str, system: str | None = None) -> Iterator[pl.D
     empty = pl.concat([empty, *(snapshot.empty(table) for snapshot in snapshots)], how="diagonal_relaxed")
     yield empty
     for shard in shards:
-        yield pl.concat([empty, shard.filter(wanted).collect()], how="diagonal_relaxed")
+        yield stacked([empty, shard.filter(wanted).collect()])
     if table == "scores":
         yield from _further_scores(fleet, system)
 

@@ -9,6 +9,7 @@ from onwing import sql
 from onwing.errors import StoreError
 from onwing.fleet import Fleet
 from onwing.store.snapshot import Snapshot, read_query
+from onwing.store.stacking import stacked
 from onwing.tables import TABLES
 
 
@@ -52,4 +53,4 @@ def scan(fleet: Fleet, table: str) -> pl.LazyFrame:
     parts = [TABLES[table].empty().lazy()] if table in TABLES else []
     for snapshot in fleet.snapshots(table):
         parts += [snapshot.scan(table, shard, checked=False) for shard in snapshot.shards(table)]
-    return pl.concat(parts, how="diagonal_relaxed")
+    return stacked(parts)

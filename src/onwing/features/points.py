@@ -83,7 +83,7 @@ def operating_points(readings: pl.DataFrame, conditions: Sequence[str]) -> pl.Da
 
 def _despiked(values: pl.Series, flights: Integers) -> Floats:
     """Leave out a condition's spikes, beside which the rest of its flight would seem steady."""
-    frame = pl.DataFrame({"value": values.cast(pl.Float64).fill_nan(None), "flight": flights})
+    frame = pl.DataFrame({"value": floats(values), "flight": flights}, nan_to_null=True)
     low, high = (pl.col("value").quantile(share).over("flight") for share in (_TAIL, 1 - _TAIL))
     room = _SPIKE * (high - low)
     return floats(

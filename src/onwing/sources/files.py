@@ -90,12 +90,3 @@ def numbered(blocks: Iterable[pa.RecordBatch | pa.Table | pl.DataFrame]) -> Iter
         numbers = pl.int_range(first, first + frame.height, eager=True)
         first += frame.height
         yield Batch(frame, numbers, NO_REJECTS, frame.height)
-
-
-def _in_utc(block: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
-    """Polars knows no zone such as +05:30."""
-    for place, kind in enumerate(block.schema.types):
-        if getattr(kind, "tz", None) not in (None, "UTC"):
-            column = block.column(place).cast(pa.timestamp(kind.unit, "UTC"))
-            block = block.set_column(place, block.schema.names[place], column)
-    return block

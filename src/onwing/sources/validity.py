@@ -87,5 +87,6 @@ def _marked(column: pl.Series, sensors: Sensors) -> pl.Series:
 def count_values(sensors: list[pl.Series]) -> tuple[dict[str, int], dict[str, int]]:
     """Count each marked sensor's valid values, and the invalid ones of those that have any."""
     # A sum is quicker to take than a count, and is NaN only if some value is.
-    invalid = {c.name: int(c.is_nan().sum()) for c in sensors if math.isnan(c.sum())}
+    # Polars would read a name such as "^a$" as a pattern.
+    invalid = {c.name: int(c.alias("").is_nan().sum()) for c in sensors if math.isnan(c.sum())}
     return {c.name: c.count() - invalid.get(c.name, 0) for c in sensors}, invalid

@@ -11,6 +11,7 @@ from onwing.sources.names import sensor_key
 from onwing.sources.timetable import Timetable
 from onwing.sources.validity import with_invalid_marked
 from onwing.store import blocks
+from onwing.store.stacking import stacked
 
 KEYS = ("aircraft_id", "time")
 
@@ -88,4 +89,4 @@ def joined(pack: list[Rows], settings: Sensors) -> Rows:
         frame = pl.concat([rows.frame for rows in group])
         frames.append(frame if group[0].is_marked else with_invalid_marked(frame, settings))
     sources = pl.concat(rows.sources for group in alike.values() for rows in group)
-    return Rows(pl.concat(frames, how="diagonal_relaxed"), sources, is_marked=True)
+    return Rows(stacked(frames), sources, is_marked=True)

@@ -13,6 +13,7 @@ from onwing.errors import DamageError
 from onwing.store.manifest import Manifest, Shard
 from onwing.store.slot import Slot
 from onwing.store.soundness import has_decayed
+from onwing.store.stacking import stacked
 from onwing.tables import TABLES
 from onwing.tables.schema import SQL_TYPES
 
@@ -48,7 +49,8 @@ class Snapshot:
 
     def scan(self, table: str, shard: Shard, checked: bool = True) -> pl.LazyFrame:
         rows = self.as_stored(table, shard, checked)
-        return rows.fill_nan(None) if TABLES[table].hides_nan else rows
+        # A frame's own fill_nan goes by name, and would give a sensor "^a$" the values of "a".
+        return rows.with_columns(pl.selectors.float().fill_nan(None)) if TABLES[table].hides_nan else rows
 
     def as_stored(self, table: str, shard: Shard, checked: bool = True) -> pl.LazyFrame:
         return pl.scan_parquet(self.path(table, shard, checked), glob=False, hive_partitioning=False)
@@ -61,7 +63,7 @@ class Snapshot:
         return self.scan(table, shards[0]).head(rows).collect() if shards else TABLES[table].empty()
 
     def read(self, table: str) -> pl.DataFrame:
-        return pl.concat([self.empty(table), *self.frames(table)], how="diagonal_relaxed")
+        return stacked([self.empty(table), *self.frames(table)])
 
     def empty(self, table: str) -> pl.DataFrame:
         """Return all of a table's columns, in an order that does not depend on how it is cut into shards."""
@@ -69,7 +71,7 @@ class Snapshot:
         if not (TABLES[table].others and self.shards(table)):
             return declared
         schemas = [pl.DataFrame(schema=self.scan(table, s).collect_schema()) for s in self.shards(table)]
-        found = pl.concat([declared, *schemas], how="diagonal_relaxed")
+        found = stacked([declared, *schemas])
         others = found.columns[declared.width :]
         if table == "features" and self.shards("feature_catalog"):
             others = self.read("feature_catalog")["feature"].to_list()
@@ -154,7 +156,7 @@ class Draft(Snapshot):
     def take_up(self, share: Slot) -> None:
         """Make what a worker left in its share available to :meth:`reuse`. It has yet to be gated."""
         with share.lock():
-            manifest = share.manifest()
+            manifest = share.last_readable()
             if manifest is None or share.damage(manifest):
                 return
             for origin, found in _by_origin(manifest).items():

@@ -22,7 +22,7 @@ from onwing.stages import report
 from onwing.stages.champion import registry_of
 from onwing.stages.mending import despite_numbas_cache
 from onwing.stages.runner import run_stage
-from onwing.store import seals, soundness, spares
+from onwing.store import blocks, seals, soundness, spares
 from onwing.store.manifest import Failure
 
 LOG = Log().daily("A", 4).daily("B", 4).failure("A", 25)
@@ -51,6 +51,10 @@ def flip(path):
 
 @pytest.fixture
 def checked(fleet, monkeypatch):
+    return age(fleet, monkeypatch)
+
+
+def age(fleet, monkeypatch):
     """Make every shard a large and old one, and list those whose content is then checked."""
     paths, checksum = [], soundness.checksum
     monkeypatch.setattr(soundness, "SMALL_BYTES", 0)
@@ -77,6 +81,15 @@ def test_a_flipped_bit_in_a_large_shard_is_named_and_rebuilt(good, fleet, checke
         fleet.table("moments")
     assert run_stage(fleet, "moments").rebuilt and path.name in caplog.text
     assert fleet.table("moments").equals(good.table("moments"))
+
+
+def test_a_new_flight_has_none_of_the_old_readings_checked(fleet_copy, monkeypatch):
+    fleet = run(fleet_copy, until="features")
+    next_flight(fleet)
+    monkeypatch.setattr(blocks, "SMALL_SHARE", 0)
+    old, checked = set(fleet_copy.glob("store/*/*readings-*")), age(fleet, monkeypatch)
+    run(fleet_copy, until="features")
+    assert old and checked and not old & set(checked)
 
 
 def test_a_store_without_checksums_opens_and_is_checked_by_its_shards_names(good, fleet):
@@ -119,6 +132,18 @@ def test_a_failed_stage_frees_its_room_at_once(fleet):
     with pytest.raises(GateError):
         Log().daily("A", 9).flight("A", 900, 800).run(fleet.folder)
     assert set(fleet.slot("extract").folder.glob("*.parquet")) == before
+
+
+def test_a_shard_that_finds_no_room_says_so_and_where(fleet):
+    resource, slot = pytest.importorskip("resource"), fleet.slot("star")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large") as raised:
+            slot.write("dates", pl.DataFrame({"year": [1]}))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert raised.value.filename == str(slot.folder) and not list(slot.folder.glob("*.tmp"))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows syncs no folder")

@@ -1,5 +1,6 @@
 """Published tables as CSV, Parquet or xlsx, written a shard at a time."""
 
+import io
 import re
 from collections.abc import Iterator
 from datetime import date
@@ -100,7 +101,8 @@ def write_xlsx(fleet: Fleet, table: str, file: BinaryIO, system: str | None = No
         "nan_inf_to_errors": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
-    with xlsxwriter.Workbook(file, options) as workbook:
+    # A workbook that fails to close, as on a full disk, would print a traceback when it is collected.
+    with xlsxwriter.Workbook(packed := io.BytesIO(), options) as workbook:
         sheet = workbook.add_worksheet(table)
         day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         sheet.add_write_handler(date, lambda sheet, *cell: sheet.write_datetime(*cell[:3], day))
@@ -119,6 +121,7 @@ def write_xlsx(fleet: Fleet, table: str, file: BinaryIO, system: str | None = No
             sheet.write_row(number, 0, row)
         if is_worklist:
             workbook.add_worksheet("about").write_column(0, 0, about(fleet.settings))
+    file.write(packed.getbuffer())
 
 
 def _texts(frame: pl.DataFrame) -> list[pl.Series]:

@@ -75,6 +75,7 @@ def _run_share(fleet: Fleet, stage: str, system: str | None, share: Share) -> in
     slot, missing = fleet.slot(stage, system).share(share.number), 0
     module = importlib.import_module(f"onwing.stages.{stage}")
     with suppress(OnwingError):
+        mend(fleet, stage, system)
         freshness = ready(fleet, stage, system)
         with slot.lock():
             if not _current(fleet, stage, system, freshness, _variants(module, fleet, "")):

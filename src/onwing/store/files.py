@@ -27,10 +27,11 @@ def set_aside(folder: Path) -> Iterator[Path]:
     aside = folder / f".{uuid.uuid4().hex}.tmp"
     try:
         yield aside
-    except OSError as error:
-        # A write that fails does not say where it was going.
-        if error.errno in _NO_ROOM and not error.filename:
-            error.filename = str(folder)
+    except Exception as error:
+        # A write that fails does not say where it was going, and Polars blames the file's format.
+        for number in _NO_ROOM:
+            if os.strerror(number) in str(error):
+                raise OSError(number, os.strerror(number), str(folder)) from error
         raise
     finally:
         aside.unlink(missing_ok=True)

@@ -115,6 +115,7 @@ def server(tmp_path_factory):
             code = process.wait(PATIENCE)
     assert code == 0 and not listening(port)
     if tracing:
+        assert "connect(" in log.read_text(), "strace saw nothing"
         assert not connections.beyond_loopback(connections.traced(log))
 
 

@@ -14,10 +14,11 @@ from fleets import brought_up, fleets
 from onwing.evaluation.folds import assign_folds, hold_out
 from onwing.life.target import LIFE
 from onwing.life.training import life_champion
+from onwing.registry.contest import Models
 from onwing.settings import Training
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
-from onwing.stages.instances import load_dataset, load_life_models
+from onwing.stages.instances import load_dataset
 from onwing.stages.runner import open_work
 
 CENSORED = {
@@ -31,7 +32,7 @@ CENSORED = {
 def benchmark(folder: Path, cmapss: Path) -> None:
     for name, fleet in fleets(folder, cmapss, None, "evaluate"):
         work, settings = open_work(fleet, "evaluate", "engine"), fleet.settings.training
-        data, best = load_dataset(work), life_champion(load_life_models(work)).learner
+        data, best = load_dataset(work), life_champion(Models.of(work).lives).learner
         draws, learners = hold_out(data, [LIFE], assign_folds(data, settings, repeat=1), settings)[LIFE]
         errors = (learners[best].predicted - draws[:, 0])[(data.remaining >= 6) & (data.remaining <= 150)]
         print(f"{name}: {best}, RMSE with 6 to 150 cycles left {np.sqrt(np.mean(errors**2)):.2f}")

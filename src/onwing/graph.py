@@ -75,6 +75,7 @@ STAGES = {
             "moments": ("moments", "flight_blocks"),
         },
         ("moments", "features", "parts"),
+        in_shares=True,
     ),
     "labels": Stage(
         {"star": (*_RECORDS, "parts")}, ("labels", "source.timezone", "systems", "reasons"), per_system=True

@@ -9,10 +9,9 @@ flight with readings, which keeps the variance exact for large close values and 
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from onwing.features.kernels import Floats, Integers
+
 # Counts, means and unbiased variances.
 Moments = tuple[Integers, Floats, Floats]
 # The count, the pivot, and the sum and the sum of squares of the distances from it.

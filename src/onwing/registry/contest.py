@@ -14,6 +14,7 @@ from onwing.learners.base import Floats, Integers
 from onwing.life.target import LIFE
 from onwing.life.training import TrainedLife, life_champion
 from onwing.registry.basis import ROW, Basis
+from onwing.store.snapshot import Snapshot
 
 # Two trainings on much the same data differ by noise, which must not keep the older one in use.
 MARGIN, FALSE_REJECTIONS = 1.05, 0.05
@@ -22,6 +23,13 @@ MARGIN, FALSE_REJECTIONS = 1.05, 0.05
 class Models(NamedTuple):
     counts: list[Trained]
     lives: list[TrainedLife]
+
+    @classmethod
+    def of(cls, tables: Snapshot) -> "Models":
+        return cls(
+            [Trained.from_json(text) for text in tables.read("models")["model"]],
+            [TrainedLife.from_json(text) for text in tables.read("life_models")["model"]],
+        )
 
     def in_use(self) -> dict[Target, Trained | TrainedLife]:
         horizons = sorted({own.horizon for own in self.counts})

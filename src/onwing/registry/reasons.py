@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from onwing.evaluation.training import Trained
-from onwing.life.training import TrainedLife
 from onwing.registry.basis import Basis, Present
-from onwing.registry.contest import Models
 from onwing.registry.drift import drift
 from onwing.registry.versions import Registry, Version
 from onwing.settings import Settings
@@ -17,13 +14,6 @@ from onwing.wear.history import History
 
 NEW_RELEASE = "the release of onwing changed"
 DAMAGED = "stored files of the model are missing or damaged"
-
-
-def models_of(tables: Snapshot) -> Models:
-    return Models(
-        [Trained.from_json(text) for text in tables.read("models")["model"]],
-        [TrainedLife.from_json(text) for text in tables.read("life_models")["model"]],
-    )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ import polars as pl
 BATCH_VALUES = 8_000_000
 
 ROW = "row"
+# The columns of readings that are no sensor.
+KEYS = ("aircraft_id", "time")
 REJECT_SCHEMA = {ROW: pl.Int64(), "reason": pl.String()}
 NO_REJECTS = pl.DataFrame(schema=REJECT_SCHEMA)
 

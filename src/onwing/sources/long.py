@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 
 from onwing.errors import InputError
-from onwing.sources.base import NO_REJECTS, ROW, Batch
+from onwing.sources.base import KEYS, NO_REJECTS, ROW, Batch
 from onwing.sources.columns import LONG
 from onwing.sources.limits import MAX_COLUMNS
 from onwing.sources.names import is_identifier, plain, sensor_key
 from onwing.sources.numbers import is_blank, looks_like_numbers
 from onwing.sources.pivot import pivoted
 
-_KEYS = ("aircraft_id", "time")
 _PLACE = re.compile(r"(?:position|pos|engine|eng|side|cylinder)(?:no|number|id)?", re.IGNORECASE)
 _REMARK = re.compile(r".*(?:quality|status|flag|valid|validity|rate|unit|units)(?:code)?", re.IGNORECASE)
 _UNIT = re.compile(r"(?:eng|engineering|sensor|parameter|value)?units?(?:code|name|ofmeasure)?|uom", re.I)
@@ -91,7 +90,7 @@ class LongReadings:
             sources = batch.sources.join(own, on=ROW, how="left", maintain_order="left")
             batch = dataclasses.replace(batch, sources=sources)
         if rows.is_empty():
-            return [dataclasses.replace(batch, frame=rows.select(_KEYS), numbers=rows[ROW])]
+            return [dataclasses.replace(batch, frame=rows.select(KEYS), numbers=rows[ROW])]
         used = list(filter(self._is_sensor, written))
         keys = sorted(set(map(sensor_key, used)))
         codes = {key: code for code, key in enumerate(keys)}
@@ -104,7 +103,7 @@ class LongReadings:
         return batches
 
     def _is_sensor(self, name: str) -> bool:
-        is_key = plain(name) in map(plain, _KEYS)
+        is_key = plain(name) in map(plain, KEYS)
         return not (is_key or is_identifier(name) or sensor_key(name) in self._ignored)
 
 

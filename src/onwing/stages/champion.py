@@ -14,7 +14,7 @@ from onwing.life.training import life_champion
 from onwing.progress import log
 from onwing.registry.basis import ROW, Basis, Present
 from onwing.registry.contest import Models, Result, contest, held_out
-from onwing.registry.reasons import DAMAGED, Stored, due, models_of, outdated
+from onwing.registry.reasons import DAMAGED, Stored, due, outdated
 from onwing.registry.versions import Registry, State, Version
 from onwing.stages.instances import load_dataset
 from onwing.stages.runner import open_work, ready
@@ -80,7 +80,7 @@ def _challenge(
     work: Work, learnt: Learnt, now: Present, state: State, holder: Stored | None, reason: str, folder: str
 ) -> Version:
     """Gate a draft of new models, store it, and set it against the champion."""
-    registry, models = registry_of(work.fleet, work.system), models_of(work)
+    registry, models = registry_of(work.fleet, work.system), Models.of(work)
     basis = Basis.of(now, _inputs(models, now.data.history))
     files = [shard.file for shards in work.output.values() for shard in shards]
     model = fingerprint(files, basis.summary.settings, basis.rows["key"].sum())[:12]
@@ -95,7 +95,7 @@ def _challenge(
         result = Result(False, None, f"The champion did not stand, since {flaw}.")
     else:
         is_old = bool(holder.basis.age(now))
-        result = contest(learnt, models, models_of(holder.tables), holder.basis, only_new=is_old)
+        result = contest(learnt, models, Models.of(holder.tables), holder.basis, only_new=is_old)
     last = state.champion
     return Version(
         version=len(state.versions) + 1,

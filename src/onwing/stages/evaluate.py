@@ -21,7 +21,8 @@ from onwing.fleet import Fleet
 from onwing.life import scoring as life
 from onwing.life.target import LIFE
 from onwing.life.training import life_champion
-from onwing.stages.instances import load_dataset, load_history, load_life_models, load_models
+from onwing.registry.contest import Models
+from onwing.stages.instances import load_dataset, load_history
 from onwing.stages.resuming import results_of
 from onwing.stages.work import Work
 
@@ -32,13 +33,13 @@ def variants(fleet: Fleet) -> list[str]:
 
 
 def build(work: Work) -> None:
-    trained = load_models(work)
+    trained, life_models = Models.of(work)
     if not trained:
         return
     data, system = load_dataset(work), pl.lit(work.system)
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
     truth = work.read("input_truth").filter(system=work.system)
-    settings, life_models = work.settings.training, load_life_models(work)
+    settings = work.settings.training
     targets = [LIFE, *failure_counts(data)]
 
     def scored(number: int) -> dict[str, Any]:

@@ -7,10 +7,8 @@ from typing import Any
 import polars as pl
 
 from onwing.errors import InputError
-from onwing.sources.base import Batch
+from onwing.sources.base import KEYS, Batch
 from onwing.sources.names import sensor_key, unit_key
-
-_KEYS = ("aircraft_id", "time")
 
 
 class Headers:
@@ -27,7 +25,7 @@ class Headers:
             for name, sensors in own.iter_rows():
                 self._add("sensors", [name], sensors)
         elif batch.frame.height:
-            self._add("sensors", sources, [name for name in batch.frame.columns if name not in _KEYS])
+            self._add("sensors", sources, [name for name in batch.frame.columns if name not in KEYS])
         if batch.ignored:
             self._add("ignored", sources, list(batch.ignored))
         for source, units in batch.units.items():

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import polars as pl
 
 from onwing.settings import Sensors
+from onwing.sources.base import KEYS
 from onwing.sources.names import sensor_key
 from onwing.sources.timetable import Timetable
 from onwing.sources.validity import with_invalid_marked
 from onwing.store import blocks
 from onwing.store.stacking import stacked
-
-KEYS = ("aircraft_id", "time")
 
 
 class Rows(NamedTuple):

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from onwing.sources.base import ROW, Batch, Feed
+from onwing.sources.base import KEYS, ROW, Batch, Feed
 from onwing.sources.names import respell, sensor_key
 from onwing.sources.tabular import sheets_of
 from onwing.sources.timetable import Timetable
 from onwing.sources.validity import check_sensor_names
 from onwing.stages.extract_headers import Headers
-from onwing.stages.extract_packing import KEYS, Rows
+from onwing.stages.extract_packing import Rows
 from onwing.stages.extract_shards import Written, write_shards
 from onwing.stages.work import ShareDone, Work
 from onwing.store import blocks

@@ -13,9 +13,10 @@ import numpy as np
 import polars as pl
 
 from onwing.parallel import thread_map
+from onwing.sources.base import KEYS
 from onwing.sources.timetable import Timetable
 from onwing.sources.validity import count_values
-from onwing.stages.extract_packing import KEYS, Packer, Rows, joined
+from onwing.stages.extract_packing import Packer, Rows, joined
 from onwing.stages.extract_sorting import Overlaps, in_order
 from onwing.stages.work import Work
 from onwing.star.stretches import in_runs, rows_of, stretches_of

@@ -8,7 +8,8 @@ import polars as pl
 
 from onwing import sql
 from onwing.progress import log
-from onwing.stages.extract_packing import KEYS, Rows
+from onwing.sources.base import KEYS
+from onwing.stages.extract_packing import Rows
 from onwing.stages.work import Work
 from onwing.store import blocks
 from onwing.store.files import set_aside

@@ -12,7 +12,8 @@ from onwing.checks.expectations import row_count
 from onwing.evaluation.inputs import Inputs
 from onwing.labels.counts import renewals
 from onwing.parts.sensors import is_unmapped
-from onwing.stages.instances import load_history, load_life_models, load_models, load_units
+from onwing.registry.contest import Models
+from onwing.stages.instances import load_history, load_units
 from onwing.stages.work import Work
 from onwing.tables import TABLES
 from onwing.tables.schema import PLACE
@@ -29,7 +30,8 @@ def build(work: Work) -> None:
         work.read("aircraft"), positions, flights, renewed.filter(system=work.system), ages
     )
 
-    if trained := load_models(work):
+    trained, models = Models.of(work)
+    if trained:
         inputs = Inputs(load_history(work), trained[0].wear)
         work.add("rule_inputs", rule_inputs(inputs, trained).with_columns(system=pl.lit(work.system)))
 
@@ -52,10 +54,7 @@ def build(work: Work) -> None:
     statuses = rows.filter(horizon=horizons[0]).select(*PLACE, "as_of", "status", "reason")
     lives = [TABLES["remaining_life"].empty(), statuses.filter(status=NOT_SCORED)]
     if trained and flown.height:
-        known, models = (
-            statuses.join(flown.select(*PLACE, "flight_id", "starting_age"), on=PLACE),
-            load_life_models(work),
-        )
+        known = statuses.join(flown.select(*PLACE, "flight_id", "starting_age"), on=PLACE)
         lives.append(remaining_life(known, inputs, models))
         work.add("life_so_far", lives_so_far(known, inputs, models).with_columns(system=pl.lit(work.system)))
     estimates = pl.concat(lives, how="diagonal_relaxed").with_columns(system=pl.lit(work.system))

@@ -8,9 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from onwing.evaluation.dataset import Dataset
-from onwing.evaluation.training import Trained
 from onwing.features.catalog import Feature, from_table
-from onwing.life.training import TrainedLife
 from onwing.parallel import cores
 from onwing.parts.sensors import View
 from onwing.sources.names import named_sensors
@@ -49,14 +47,6 @@ def load_units(work: Work) -> dict[str, str]:
     view, units = _view(work), units_in_use(work.settings.sensors)
     given = zip(_sensors(work, "units", units), units.values(), strict=True)
     return {name: unit for sensor, unit in given for name in view.names(sensor)}
-
-
-def load_models(work: Work) -> list[Trained]:
-    return [Trained.from_json(text) for text in work.read("models")["model"]]
-
-
-def load_life_models(work: Work) -> list[TrainedLife]:
-    return [TrainedLife.from_json(text) for text in work.read("life_models")["model"]]
 
 
 def _features(work: Work, catalog: list[Feature]) -> ColumnFile:

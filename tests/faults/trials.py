@@ -61,7 +61,7 @@ def stored_files(night):
     """Return the files that the night starts with, by their kinds. Unless it reads one, none is listed."""
     night.reset()
     fleet, kinds = Fleet.open(night.folder), collections.defaultdict(list)
-    unread = set(night.folder.glob("store/**/*.parquet"))
+    unread = {*night.folder.glob("store/**/*.parquet"), *night.folder.glob("store/**/folds/*/*")}
     for path in night.folder.glob("store/**/manifest.json"):
         text = path.read_text(encoding="utf-8").partition('"retired"')[0]
         unread -= {own for own in path.parent.glob("*.parquet") if own.name in text}

@@ -7,11 +7,13 @@ import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from onwing.progress import counting
+from onwing.progress import counting, log
 from onwing.stages.work import ShareDone, Work
-from onwing.store.files import write_text
+from onwing.store import seals
+from onwing.store.files import write_bytes
 
 Mapper = Callable[[Callable[[str], Any], Iterable[str]], Iterator[Any]]
 
@@ -30,15 +32,23 @@ def results_of(
 
     def compute(name: str) -> Any:
         text = json.dumps(pieces[name](), default=lambda numbers: numbers.tolist())
-        write_text(folder / f"{name}.json", text)
+        write_bytes(folder / f"{name}.json", seals.sealed(f'[{text},"{seals.BLANK}"]'.encode()))
         return json.loads(text)
 
     own, results = work.own(pieces), {}
     for name in own:
         with suppress(FileNotFoundError, ValueError):
-            results[name] = json.loads((folder / f"{name}.json").read_bytes())
+            results[name] = _read(folder / f"{name}.json")
     missing = work.to_build([name for name in own if name not in results])
     results |= zip(counting(missing, what), each(compute, missing), strict=True)
     if work.share:
         raise ShareDone
     return [results[name] for name in pieces]
+
+
+def _read(path: Path) -> Any:
+    data = path.read_bytes()
+    if not seals.has_seal(data) or seals.is_broken(data):
+        log.warning("%s is damaged, and is computed again.", path)
+        raise ValueError(path)
+    return json.loads(data)[0]

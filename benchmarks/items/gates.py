@@ -58,7 +58,9 @@ def spoilt(labels: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
         *[("aircraft_id", None), ("flight_id", "unknown"), ("system", "unknown"), ("horizon", 0)],
         *[("failures", -1), ("failures", None), ("observed", -1), ("exposure", float("inf"))],
     ]
-    *chosen, twice = rng.choice(labels.height, (len(faults) + 1, FAULTS), replace=False)
+    # In another row, one fault could break two of the peer's expectations that are one of ours.
+    complete = (labels["status"] == "complete").arg_true().to_numpy()
+    *chosen, twice = rng.choice(complete, (len(faults) + 1, FAULTS), replace=False)
     for (name, value), rows in zip(faults, chosen, strict=True):
         labels = labels.with_columns(labels[name].scatter(np.sort(rows), value))
     return pl.concat([labels, labels[twice]])

@@ -10,7 +10,7 @@ import xxhash
 
 # Small enough that one aircraft can be fetched from a wide shard without decoding the rest.
 ROW_GROUP_ROWS = 32_768
-# A frame of more values than this is compressed only if that halves a sample. Noise shrinks by a
+# A frame of more values than this is compressed only if that saves a third of a sample. Noise shrinks by a
 # quarter at best, and takes four times as long to write.
 _LARGE, _SAMPLE_COLUMNS, _SAMPLE_ROWS = 500_000, 16, 4096
 
@@ -32,7 +32,7 @@ def _is_worth_compressing(frame: pl.DataFrame) -> bool:
     plain, packed = io.BytesIO(), io.BytesIO()
     sample.rechunk().write_parquet(plain, compression="uncompressed")
     sample.rechunk().write_parquet(packed, compression="lz4")
-    return 2 * packed.tell() <= plain.tell()
+    return 3 * packed.tell() <= 2 * plain.tell()
 
 
 def checksum(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Something that may be one of the input tables, and what its first rows show."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from onwing.tables.schema import TIME
 
 # How many rows a candidate should bring. Fewer will do where they are very wide.
 FIRST_ROWS = 20_000
+# In one folder, so many files, or patterns of like files, are looked into.
+MOST_FILES = 200
 # A column's kind is judged from so many of its values.
 ENOUGH = 200
 # Seconds since 1970 in the years from 2001 to 2096.
@@ -39,6 +42,7 @@ class Candidate:
     problem : why it cannot be read, if so.
     remarks : what to say if it is used.
     files : those that it is made of, if any.
+    parts : for each of those files, or else for the whole, what reads up to so many of its first rows.
     """
 
     name: str
@@ -49,9 +53,10 @@ class Candidate:
     problem: str = ""
     remarks: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    parts: tuple[Callable[[int], pl.DataFrame], ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rows", pl.DataFrame(list(map(_printable, self.rows))))
+        object.__setattr__(self, "rows", pl.DataFrame(list(map(printable, self.rows))))
 
     @cached_property
     def filled(self) -> dict[str, pl.Series]:
@@ -105,16 +110,20 @@ class Candidate:
         """Say whether no two different rows share a value of a column."""
         return self.rows[column].n_unique() == self.rows.hash_rows().n_unique()
 
-    def times(self, column: str, day: str | None = None) -> pl.Series:
-        """Return a column's times, in whichever order of day and month reads. Only steps can be trusted."""
-        cells = with_clock(self.rows[day], self.rows[column]) if day else self.rows[column]
-        for order in ("day-first", "month-first"):
-            with contextlib.suppress(InputError):
-                return TimeReader("UTC", order, self.date_formats.get(column)).read([cells.alias("time")])[0]
-        return pl.Series(column, dtype=TIME).clear(len(cells))
+    def times(self, column: str) -> pl.Series:
+        return times_of(self.rows[column], None, self.date_formats.get(column))
 
 
-def _printable(cells: pl.Series) -> pl.Series:
+def times_of(cells: pl.Series, days: pl.Series | None, form: str | None) -> pl.Series:
+    """Read times in whichever order of day and month reads. Only their steps can be trusted."""
+    cells = cells if days is None else with_clock(days, cells)
+    for order in ("day-first", "month-first"):
+        with contextlib.suppress(InputError):
+            return TimeReader("UTC", order, form).read([cells.alias("time")])[0]
+    return pl.Series("time", dtype=TIME).clear(len(cells))
+
+
+def printable(cells: pl.Series) -> pl.Series:
     """Make text of the types that cannot be cast to it."""
     if cells.dtype == pl.Binary:
         return pl.Series(

@@ -16,6 +16,7 @@ from onwing.errors import InputError
 from onwing.progress import counting
 from onwing.settings import PASSWORD_VARIABLE
 from onwing.settings.urls import FILE_KINDS, parse_url, without_password
+from onwing.sources.base import BATCH_VALUES
 from onwing.sources.numbers import NumberReader
 
 # Of more tables than this, only those that are named like input tables are looked into.
@@ -71,19 +72,21 @@ def look_at_database(url: URL, folder: Path) -> Findings:
 
 
 def _candidate(login: Login, label: str, schema: str, name: str) -> Candidate:
-    """Each has a connection of its own, since a broken view spoils PostgreSQL's transaction."""
-    try:
+    def first_rows(most: int, most_values: int = BATCH_VALUES) -> pl.DataFrame:
+        """Each call has a connection of its own, since a broken view spoils PostgreSQL's transaction."""
         with session() as own, own.using(login, label) as database:
             columns = database.columns(quoted(schema, name))
             relation = Relation(database, quoted(schema, name), {column.name: column for column in columns})
-            rows = relation.whole(
-                database.first_rows.format(min(FIRST_ROWS, _MOST_VALUES // max(len(columns), 1)))
-            )
+            return relation.whole(database.first_rows.format(min(most, most_values // max(len(columns), 1))))
+
+    try:
+        return Candidate(
+            name, label, {"table": label}, first_rows(FIRST_ROWS, _MOST_VALUES), parts=(first_rows,)
+        )
     except Interrupted:
         raise
     except InputError as error:
         return Candidate(name, label, {"table": label}, problem=str(error))
-    return Candidate(name, label, {"table": label}, rows)
 
 
 def _look_at_commas(findings: Findings) -> None:

@@ -16,7 +16,7 @@ class Findings:
     ----------
     paths : the keys of ``[source.KIND]``, where the source is not tables.
     source : further keys of ``[source]``.
-    questions : why a key of ``[source]`` needs a value that could not be found.
+    questions : why a key of ``[source]`` or ``[periods]`` needs a value that could not be found.
     aircraft : the one that all Garmin logs are from.
     positions : each system's setting of that name.
     reasons : the removals', under the key that each suggests, where there is no other record of failures.

@@ -4,15 +4,17 @@ import collections
 import contextlib
 import glob
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from onwing.discovery.candidates import FIRST_ROWS, Candidate
+from onwing.discovery.candidates import FIRST_ROWS, MOST_FILES, Candidate
 from onwing.discovery.words import HEADER_WORDS, TABLE_WORDS, letters, tables_named
 from onwing.errors import InputError
 from onwing.settings import SETTINGS_FILE
+from onwing.sources.base import Batch
 from onwing.sources.columns import match_header
 from onwing.sources.delimited import find_layout, read_delimited
 from onwing.sources.files import read_cells
@@ -31,8 +33,8 @@ from onwing.sources.paths import (
 )
 from onwing.sources.workbook import Sheets, open_sheets
 
-# In one folder, so many files, or patterns of like files, are looked into.
-MOST_FILES = 200
+# Of a file of text, so much is checked against the limits. A run checks the rest.
+_CHECKED_BYTES = 64 << 20
 
 
 def candidates_in(folder: Path, fleet: Path, logs: Collection[Path] = ()) -> list[Candidate]:
@@ -103,19 +105,25 @@ def candidates_of(file: Path) -> list[Candidate]:
             sheets = _sheets(file)
             if len(sheets) > 1 and (not tables_named(name) or any(map(tables_named, sheets))):
                 return [
-                    Candidate(sheet, f"{file.name} (sheet {sheet!r})", {"path": file, "sheet": sheet}, rows)
-                    for sheet, rows in sheets.items()
+                    Candidate(
+                        sheet,
+                        f"{file.name} (sheet {sheet!r})",
+                        {"path": file, "sheet": sheet},
+                        next(batches).frame.head(FIRST_ROWS),
+                        parts=(partial(_first_rows, file, sheet),),
+                    )
+                    for sheet, batches in sheets.items()
                 ]
     return [_candidate(file, name)]
 
 
-def _sheets(file: Path) -> dict[str, pl.DataFrame]:
-    """Return each sheet's first rows, the sheet whose header is most like a table's first."""
+def _sheets(file: Path) -> dict[str, Iterator[Batch]]:
+    """Return each sheet's rows, the sheet whose header is most like a table's first."""
     sheets = list(open_sheets(file, HEADER_WORDS, set(), "table", Sheets(("*",))))
     for _, layout, _ in sheets:
         match_header(layout.names, {}, {}, "")
     sheets.sort(key=lambda sheet: -sheet[1].found)
-    return {name: next(batches).frame.head(FIRST_ROWS) for name, _, batches in sheets}
+    return {name: batches for name, _, batches in sheets}
 
 
 def _holds_data(path: Path) -> bool:
@@ -134,22 +142,33 @@ def _candidate(path: Path, name: str) -> Candidate:
         remarks, files = passed_over(path), list_files(path)
         for file in files:
             with naming(file):
-                rows, separator = _first_rows(file)
+                if batch := next(_batches(file), None):
+                    rows, separator = batch.frame.head(FIRST_ROWS), batch.separator
             if rows.height:
                 break
     except InputError as error:
         problem = str(error)
-    return Candidate(name, path.name, {"path": path}, rows, separator, problem, tuple(remarks), tuple(files))
+    parts = tuple(partial(_first_rows, file, None) for file in files)
+    return Candidate(
+        name, path.name, {"path": path}, rows, separator, problem, tuple(remarks), tuple(files), parts
+    )
 
 
-def _first_rows(path: Path) -> tuple[pl.DataFrame, str]:
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return next(iter(_sheets(path).values())), ""
-    if path.suffix.lower() in PARQUET_SUFFIXES:
-        batches = read_cells(path, {}, {}, "")
-    else:
-        layout = find_layout(path, HEADER_WORDS)
-        match_header(layout.names, {}, {}, "")
-        batches = read_delimited(path, layout, pad_short_rows=True)
-    batch = next(batches, None)
-    return (batch.frame.head(FIRST_ROWS), batch.separator) if batch else (pl.DataFrame(), "")
+def _first_rows(file: Path, sheet: str | None, most: int) -> pl.DataFrame:
+    frames = []
+    with naming(file):
+        for batch in _sheets(file)[sheet] if sheet else _batches(file):
+            frames.append(batch.frame.head(most))
+            if not (most := most - frames[-1].height):
+                break
+        return pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame()
+
+
+def _batches(file: Path) -> Iterator[Batch]:
+    if file.suffix.lower() in WORKBOOK_SUFFIXES:
+        return next(iter(_sheets(file).values()))
+    if file.suffix.lower() in PARQUET_SUFFIXES:
+        return read_cells(file, {}, {}, "")
+    layout = find_layout(file, HEADER_WORDS, _CHECKED_BYTES)
+    match_header(layout.names, {}, {}, "")
+    return read_delimited(file, layout, pad_short_rows=True)

@@ -3,26 +3,30 @@
 import math
 
 from onwing.discovery.findings import Findings
+from onwing.discovery.steps import Step
 from onwing.settings import Periods, microseconds
 
 _HOUR, _DAY = microseconds("1h"), microseconds("1d")
 # A failure counts at its period's end, so the shortest horizon should hold several periods.
 PERIODS_PER_HORIZON = 5
+# A step that is within this share of a round length is taken for that.
+JITTER = 0.02
 # Each divides a day, so that every day is cut alike.
 _LENGTHS = ("1h", "2h", "3h", "4h", "6h", "8h", "12h", "1d")
 
 
-def plan_periods(step: float, findings: Findings) -> None:
-    """``step`` is the usual time between readings, in microseconds."""
-    interval, shortest = _duration(step), min(findings.horizons)
+def plan_periods(step: Step, findings: Findings) -> None:
+    interval, shortest = _duration(step.length), min(findings.horizons)
     fitting = [name for name in _LENGTHS if microseconds(name) >= microseconds(interval)] or [interval]
     short_enough = [n for n in fitting if microseconds(n) * PERIODS_PER_HORIZON <= shortest * _HOUR]
     length = short_enough[-1] if short_enough else min(fitting[0], "7d", key=microseconds)
     findings.periods = Periods(length=length, interval=min(interval, length, key=microseconds))
-    findings.notes.append(
-        f"There are no flights, so running time is cut into periods of {length}. "
-        f"A reading is taken to stand for {findings.periods.interval} of running."
-    )
+    note = f"There are no flights, so running time is cut into periods of {length}."
+    if step.is_sure:
+        note += f" A reading is taken to stand for {findings.periods.interval} of running."
+    else:
+        findings.questions["interval"] = f'in the rows that were looked at, the shortest is "{interval}"'
+    findings.notes.append(note)
     if not short_enough:
         stretch = microseconds(length) * PERIODS_PER_HORIZON / (shortest * _HOUR)
         findings.horizons = tuple(math.ceil(stretch * horizon) for horizon in findings.horizons)
@@ -41,6 +45,6 @@ def _duration(step: float) -> str:
     """Write a time in the largest unit of which it is about a whole number."""
     for unit in "dhm":
         count = step / microseconds(f"1{unit}")
-        if abs(count - round(count)) <= 0.02 * count:
+        if abs(count - round(count)) <= JITTER * count:
             return f"{round(count)}{unit}"
     return f"{max(1, round(step / 1e6))}s"

@@ -5,7 +5,8 @@ import polars as pl
 from onwing.discovery.candidates import ENOUGH
 from onwing.discovery.columns import Match
 from onwing.discovery.findings import Findings
-from onwing.discovery.periods import plan_periods
+from onwing.discovery.periods import JITTER, plan_periods
+from onwing.discovery.steps import sampling_step
 from onwing.discovery.words import OUTCOME, columns_named
 from onwing.settings import WHOLE_FLIGHT, microseconds
 from onwing.simulate.design import UNITS as SIMULATED_UNITS
@@ -37,14 +38,14 @@ def look_at_readings(match: Match, findings: Findings) -> None:
     findings.units = {name: unit for name, unit in _units(match).items() if name in findings.required}
     if findings.simulated:
         findings.units = {name: unit for name, unit in SIMULATED_UNITS.items() if name in sensors}
-    if step := sampling_step(match):
+    step = sampling_step(match)
+    if step and step.is_sure:
+        finest = READINGS_PER_WINDOW * step.length * (1 - JITTER)
         findings.resolutions = tuple(
-            name
-            for name in findings.resolutions
-            if name == WHOLE_FLIGHT or microseconds(name) >= READINGS_PER_WINDOW * step
+            name for name in findings.resolutions if name == WHOLE_FLIGHT or microseconds(name) >= finest
         )
-        if findings.tables.is_vacant("flights"):
-            plan_periods(step, findings)
+    if step and findings.tables.is_vacant("flights"):
+        plan_periods(step, findings)
 
 
 def _sensors(match: Match) -> dict[str, pl.Series]:
@@ -69,17 +70,3 @@ def _units(match: Match) -> dict[str, str]:
     pairs = pl.DataFrame({"sensor": rows[sensors[0]], "unit": rows[units[0]]}).cast(pl.String)
     pairs = pairs.filter(~is_blank(pairs["unit"])).drop_nulls().unique().sort(pl.all())
     return {" ".join(sensor.split()): unit.strip() for sensor, unit in pairs.iter_rows()}
-
-
-def sampling_step(match: Match) -> float | None:
-    """Return the usual time between one aircraft's readings, in microseconds."""
-    if "time" not in match.columns or "aircraft_id" in match.undecided:
-        return None
-    candidate = match.candidate
-    readings = pl.DataFrame({"time": candidate.times(match.columns["time"], match.days.get("time"))})
-    # Without a column for the aircraft, the rows are one file's.
-    aircraft = candidate.rows[match.columns["aircraft_id"]] if "aircraft_id" in match.columns else pl.lit("")
-    since = pl.col("time").diff().over("aircraft").dt.total_microseconds()
-    steps = readings.with_columns(aircraft=aircraft).sort("time").select(since)["time"]
-    step = steps.filter(steps > 0).median()
-    return step if isinstance(step, float) else None

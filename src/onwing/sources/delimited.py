@@ -6,6 +6,7 @@ import dataclasses
 import io
 import itertools
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,9 +28,12 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _RAGGED_ROWS = 100_000
 
 
-def find_layout(path: Path, wanted: list[str]) -> Layout:
-    """Return the layout under which an early row holds the most of the wanted columns."""
-    head, size, lines = checked_text(path)
+def find_layout(path: Path, wanted: list[str], most_bytes: int = sys.maxsize) -> Layout:
+    """Return the layout under which an early row holds the most of the wanted columns.
+
+    Text past ``most_bytes`` is not checked, and the layout's ``size`` is then without bound.
+    """
+    head, size, lines = checked_text(path, most_bytes)
     matches = charset_normalizer.from_bytes(
         head, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False
     )
@@ -55,6 +59,7 @@ def find_layout(path: Path, wanted: list[str]) -> Layout:
     if not (layout := likeliest(layouts)):
         raise InputError("it is empty.")
     check_empty_lines(lines, size, len(layout.header))
+    size = size if size < most_bytes else sys.maxsize
     top = head.splitlines(keepends=True)[: last_lines[layout.separator, layout.header_line]]
     above = (
         x.header for x in layouts if x.separator == layout.separator and x.header_line < layout.header_line

@@ -32,11 +32,11 @@ def unpacked(path: Path) -> Iterator[tuple[io.BufferedIOBase, io.BufferedIOBase]
         yield file, raw
 
 
-def checked_text(path: Path) -> tuple[bytes, int, int]:
-    """Unpack a text file once. Return its first megabyte, to a line's end, its bytes and its lines."""
+def checked_text(path: Path, most_bytes: int) -> tuple[bytes, int, int]:
+    """Unpack text, up to ``most_bytes``. Return its first megabyte, to a line's end, its bytes and lines."""
     head, size, lines, unended = b"", 0, 0, 0
     with unpacked(path) as (file, raw):
-        while chunk := file.read(MAX_LINE_BYTES):
+        while size < most_bytes and (chunk := file.read(MAX_LINE_BYTES)):
             ends = [at for end in b"\n\r" if (at := chunk.find(end)) >= 0]
             if unended + min(ends, default=len(chunk)) > MAX_LINE_BYTES:
                 raise InputError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.")

@@ -38,7 +38,8 @@ def build(work: Work) -> None:
         return
     data, system = load_dataset(work), pl.lit(work.system)
     repeats = 1 if work.fleet.quick else work.settings.evaluation.repeats
-    truth = work.read("input_truth").filter(system=work.system)
+    own = (shard.filter(system=work.system) for shard in work.frames("input_truth"))
+    truth = pl.concat([work.empty("input_truth"), *own])
     settings = work.settings.training
     targets = [LIFE, *failure_counts(data)]
 

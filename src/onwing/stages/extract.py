@@ -16,18 +16,10 @@ from onwing.sources.periods import cut_periods
 from onwing.sources.timetable import Timetable
 from onwing.stages.extract_readings import Readings
 from onwing.stages.work import Work
+from onwing.store.blocks import BLOCK_VALUES
 from onwing.tables import TABLES
 
-_RECORD_TABLES = (
-    "flights",
-    "failures",
-    "removals",
-    "installations",
-    "messages",
-    "aircraft",
-    "truth",
-    "test_life",
-)
+_RECORD_TABLES = ("flights", "failures", "removals", "installations", "messages", "aircraft", "test_life")
 
 # The stamp and the rows come from one snapshot of each database.
 attempt = persistently
@@ -69,14 +61,14 @@ def build(work: Work) -> None:
         },
     }
     for table, frame in records.items():
-        frame = frame.with_columns(
-            respell(frame[name], names) for name, names in known.items() if name in frame
-        )
-        frame = _distinct(frame)
+        frame = _distinct(_respelled(frame, known))
         if table == "aircraft":
             frame = _with_unlisted(frame, list(aircraft.values()))
         work.add(f"input_{table}", frame)
     readings.index(aircraft)
+    # No person types it, and it is the longest by far, so it is neither sorted nor held beside the readings.
+    for truth in _records(work, "truth", inputs.records).iter_slices(BLOCK_VALUES // 8):
+        work.add("input_truth", _respelled(truth, known))
 
     share = work.settings.source.max_rejected_share
     too_many = f'(SELECT "table" FROM sources GROUP BY ALL HAVING sum(rejected) > {share!r} * sum(rows))'
@@ -143,6 +135,10 @@ def _warn_of_unmatched(flown: dict[str, str], listed: dict[str, str]) -> None:
     ):
         if names := sorted(these[key] for key in these.keys() - those.keys()):
             log.warning("Aircraft that %s (%d): %s.", what, len(names), ", ".join(map(repr, names[:5])))
+
+
+def _respelled(frame: pl.DataFrame, known: dict[str, dict[str, str]]) -> pl.DataFrame:
+    return frame.with_columns(respell(frame[name], names) for name, names in known.items() if name in frame)
 
 
 def _distinct(frame: pl.DataFrame) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from onwing.sources.base import KEYS
 from onwing.sources.timetable import Timetable
 from onwing.sources.validity import count_values
 from onwing.stages.extract_packing import Packer, Rows, joined
-from onwing.stages.extract_sorting import Overlaps, in_order
+from onwing.stages.extract_sorting import Overlaps, sorted_on_disk
 from onwing.stages.work import Work
 from onwing.star.stretches import in_runs, rows_of, stretches_of
 from onwing.store import blocks
@@ -45,9 +45,10 @@ def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> tup
     overlaps, on_ground = Overlaps(), Packer(timetable)
     write = functools.partial(_write, work, timetable)
 
-    def written(packs: Iterable[list[Rows]]) -> Iterator[Written]:
+    def written(packs: Iterable[list[Rows]], noting: bool = False) -> Iterator[Written]:
         for done, left in thread_map(write, packs, work.blocks_at_once()):
-            overlaps.note(*done)
+            if noting:
+                overlaps.note(*done)
             yield done
             for pack in on_ground.add(left) if left else ():
                 yield write(pack, whole=True)[0]
@@ -57,7 +58,7 @@ def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> tup
             yield pack
 
     packs, together = Packer(timetable).packs(every), set[str]()
-    shards = list(written(while_in_order(packs)))
+    shards = list(written(while_in_order(packs), noting=True))
     if overlaps.are_many:
         involved = [done for done in shards if overlaps.involve(done.shard)]
         shards = [done for done in shards if not overlaps.involve(done.shard)]
@@ -65,7 +66,8 @@ def write_shards(work: Work, every: Iterable[Rows], timetable: Timetable) -> tup
             (done.rows(work) for done in involved),
             (joined(pack, work.settings.sensors) for pack in itertools.chain(on_ground.rest(), packs)),
         )
-        shards += written(Packer(timetable).packs(in_order(work, scattered, together)))
+        with sorted_on_disk(work, scattered) as (in_order, together):
+            shards += written(Packer(timetable).packs(in_order))
     return shards + [write(pack, whole=True)[0] for pack in on_ground.rest()], together
 
 

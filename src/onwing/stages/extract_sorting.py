@@ -2,11 +2,11 @@
 
 import collections
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import polars as pl
 
-from onwing import sql
 from onwing.progress import log
 from onwing.sources.base import KEYS
 from onwing.stages.extract_packing import Rows
@@ -14,6 +14,7 @@ from onwing.stages.work import Work
 from onwing.store import blocks
 from onwing.store.files import set_aside
 from onwing.store.manifest import Shard
+from onwing.store.snapshot import read_query
 
 # Readings are in no order once most of a shard's days lie across those of so many shards before it.
 DEEPEST = 3
@@ -45,32 +46,29 @@ class Overlaps:
         return days is None or 2 * sum(self._days[day][2] >= depth for day in days) > len(days)
 
 
-def in_order(work: Work, every: Iterable[Rows], sources: set[str]) -> Iterator[Rows]:
-    """Yield marked rows again, by aircraft and time, and add their sources to ``sources``.
-
-    They are sorted on disk, and then all pass for rows of the first of those sources.
-    """
+@contextmanager
+def sorted_on_disk(work: Work, every: Iterable[Rows]) -> Iterator[tuple[Iterator[Rows], set[str]]]:
+    """Give marked rows again, by aircraft and time, and their sources. All pass for rows of the first."""
     log.info("  The readings are in no order, so they are sorted first.")
+    files: dict[tuple[str, ...], list[Path]] = collections.defaultdict(list)
+    sources: set[str] = set()
     with ExitStack() as stack:
-        files: dict[tuple[str, ...], list[str]] = collections.defaultdict(list)
         for rows in every:
             sources.update(rows.sources.unique())
             path, names = stack.enter_context(set_aside(work.folder)), sorted(rows.frame.columns[len(KEYS) :])
-            files[*KEYS, *names].append(sql.literal_path(path))
+            files[*KEYS, *names].append(path)
             # They go by number, since DuckDB has its own ideas of which names are the same.
             numbered = [rows.frame[name].rename(f"s{number}") for number, name in enumerate(names)]
             with path.open("wb") as file:
                 rows.frame.select(KEYS).hstack(numbered).write_parquet(file, compression="uncompressed")
-        first = pl.Series("source", [min(sources)])
-        for columns, paths in files.items():
-            query = (
-                f"FROM read_parquet([{', '.join(paths)}], union_by_name = true, hive_partitioning = false) "
-                "ORDER BY aircraft_id, time"
-            )
-            with work.database() as database:
-                for batch in database.sql(query).to_arrow_reader(
-                    blocks.BLOCK_VALUES // 4 // len(columns) + 1
-                ):
-                    frame = pl.DataFrame(batch)
-                    frame.columns = list(columns)
-                    yield Rows(frame, first.new_from_index(0, frame.height), is_marked=True)
+        yield _read_in_order(work, files, pl.Series("source", [min(sources)])), sources
+
+
+def _read_in_order(work: Work, files: dict[tuple[str, ...], list[Path]], source: pl.Series) -> Iterator[Rows]:
+    for columns, paths in files.items():
+        with work.database() as database:
+            rows = database.sql(f"{read_query('input_readings', paths)} ORDER BY aircraft_id, time")
+            for batch in rows.to_arrow_reader(blocks.BLOCK_VALUES // 4 // len(columns) + 1):
+                frame = pl.DataFrame(batch)
+                frame.columns = list(columns)
+                yield Rows(frame, source.new_from_index(0, frame.height), is_marked=True)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Any
 
 import click
@@ -47,3 +48,6 @@ def main(traceback: bool) -> None:
     gc.set_threshold(100_000)
     # Collecting them as the process ends would take two seconds, and free nothing that matters.
     atexit.register(gc.freeze)
+    # Polars and Arrow would hand each block's memory back to the system, which must clear it for the next.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "3000")

@@ -8,9 +8,11 @@ from polars.testing import assert_frame_equal
 from support import configure
 
 from onwing import export, views
-from onwing.features.moments import flight_moments
+from onwing.features.moments import flight_moments, run_starts
 from onwing.fleet import Fleet
+from onwing.sources.timetable import Timetable
 from onwing.stages import extract_sorting
+from onwing.star.stretches import stretches_of
 
 SENSORS = ["egt", "oil"]
 FLIGHTS = pl.DataFrame(
@@ -179,3 +181,36 @@ def test_sensors_named_like_patterns_keep_their_own_values(tmp_path):
         found = found.rename({odd: name for name, odd in names.items()}).select(wanted.columns)
         assert_frame_equal(found, wanted, check_row_order=False, check_exact=True)
     assert fleet.table("operating_points")["flight_id"].n_unique() == FLIGHTS.height
+
+
+def test_the_timetable_gives_each_row_its_flight_or_stop():
+    # The second flight starts before the first has ended.
+    flights = pl.DataFrame(
+        [("a1", "A", at(1), at(3)), ("a2", "A", at(2), at(4)), ("b1", "B", at(1), at(2))],
+        schema=FLIGHTS.columns,
+        orient="row",
+    )
+    rows = [("a", 0), ("a", 1), ("a", 2), ("a", 4), ("a", 1.5), ("C", 1), ("B", 0), ("B", 1), ("B", 2)]
+    readings = pl.DataFrame([(name, at(hour)) for name, hour in rows], ["aircraft_id", "time"], orient="row")
+    assert Timetable(flights).spells(readings).tolist() == [-1, 0, 2, 3, 0, -1, -1, 4, 5]
+
+
+@pytest.mark.parametrize("longest", [1, 3, 33, 200])
+def test_runs_are_found_whatever_their_lengths(longest):
+    rng = np.random.default_rng(longest)
+    for count in range(12):
+        lengths = rng.integers(1, longest + 1, count)
+        ids = pl.Series(np.repeat(np.arange(count), lengths)).cast(pl.String)
+        assert run_starts(ids).tolist() == (lengths.cumsum() - lengths).tolist()
+
+
+def test_any_change_to_a_stretch_changes_its_content():
+    def content(egt, oil):
+        readings = pl.DataFrame({"aircraft_id": "A", "time": [at(1)] * 2, "egt": egt, "oil": oil})
+        return stretches_of(readings, pl.Series(["file"] * 2), np.zeros(2))["content"].item()
+
+    pairs = [([1.0, 2.0], [3.0, 4.0]), ([2.0, 1.0], [3.0, 4.0]), ([3.0, 4.0], [1.0, 2.0])]
+    pairs += [([-1.0, 2.0], [-3.0, 4.0]), ([None, 2.0], [3.0, 4.0]), ([3.0, 2.0], [None, 4.0])]
+    pairs += [([np.nan, 2.0], [3.0, 4.0]), ([0.0, 2.0], [3.0, 4.0])]
+    assert len({content(*pair) for pair in pairs}) == len(pairs)
+    assert content(pl.Series([9.0, None, 2.0])[1:], [3.0, 4.0]) == content([None, 2.0], [3.0, 4.0])

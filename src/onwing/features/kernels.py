@@ -9,6 +9,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from onwing.store.buffers import is_known
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
@@ -38,11 +40,10 @@ def open_windows(
 def add_to_pieces(
     pieces: Floats, bounds: Integers, first: int, values: np.ndarray, known: np.ndarray, skipped: int
 ) -> None:
-    """Add some of a column's values, from its row ``first`` on, to the sums of the pieces that they are in.
+    """Add a :class:`~onwing.store.buffers.Chunk` of a column to the sums of the pieces that it is in.
 
     Piece i is the rows ``bounds[i]:bounds[i + 1]``. Its row of ``pieces`` has the count, the pivot, and the
-    sums of the values less the pivot and of their squares. NaN is left out, and so is a value whose bit in
-    ``known`` is off. That is an Arrow bitmap with ``skipped`` bits before the first value's, or is empty.
+    sums of the values less the pivot and of their squares. NaN and null are left out.
     """
     last = first + len(values)
     for piece in range(np.searchsorted(bounds, first, side="right") - 1, np.searchsorted(bounds, last)):
@@ -50,8 +51,8 @@ def add_to_pieces(
         total, squares = pieces[piece, TOTAL], pieces[piece, SQUARES]
         begin, end = max(bounds[piece], first) - first, min(bounds[piece + 1], last) - first
         for row in range(np.uint64(begin), np.uint64(end)):
-            value, bit = np.float64(values[row]), row + np.uint64(skipped)
-            if value == value and (len(known) == 0 or known[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & 1):
+            value = np.float64(values[row])
+            if value == value and is_known(known, row + np.uint64(skipped)):
                 if count == 0:
                     pivot = value
                 count += 1

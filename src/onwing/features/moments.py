@@ -13,10 +13,12 @@ import pyarrow as pa
 from onwing.features.kernels import Floats, Integers, add_to_pieces, merge_pieces, open_windows
 from onwing.parallel import thread_map
 from onwing.settings import WHOLE_FLIGHT, microseconds
+from onwing.store.buffers import chunks
 from onwing.tables.schema import TIME
 
 KEYS = ("aircraft_id", "flight_id", "resolution", "window_start")
 STATISTICS = ("count", "mean", "variance")
+_STRIDE = 32
 _LONG = {"sensor": pl.String(), "count": pl.Int64(), "mean": pl.Float64(), "variance": pl.Float64()}
 
 
@@ -37,7 +39,12 @@ def floats(column: pl.Series) -> Floats:
 
 def run_starts(ids: pl.Series) -> Integers:
     """Return the rows at which a sorted column takes a new value."""
-    return ids.ne_missing(ids.shift()).arg_true().to_numpy().astype(np.int64)
+    # Text is slow to compare, so it is first compared a stride apart.
+    firsts = np.arange(0, len(ids), _STRIDE)
+    differs = ids.gather(firsts).ne_missing(ids.gather(np.minimum(firsts + _STRIDE, len(ids) - 1)))
+    rows = (firsts[differs.to_numpy(), None] + np.arange(1, _STRIDE + 1)).ravel()
+    rows = rows[rows < len(ids)]
+    return np.append(firsts[:1], rows[ids.gather(rows).ne_missing(ids.gather(rows - 1)).to_numpy()])
 
 
 def flight_moments(readings: pl.DataFrame, flights: pl.DataFrame, resolutions: Sequence[str]) -> pl.DataFrame:
@@ -87,18 +94,9 @@ def flight_moments(readings: pl.DataFrame, flights: pl.DataFrame, resolutions: S
 
 
 def _pieces(column: pa.ChunkedArray, bounds: Integers) -> Floats:
-    """Sum a sensor's finest pieces straight from Arrow's memory, since a copy would take longer than that."""
-    pieces, first = np.zeros((len(bounds) - 1, 4)), 0
-    for chunk in column.chunks if pa.types.is_floating(column.type) else column.cast(pa.float64()).chunks:
-        if chunk.null_count < len(chunk):
-            known, data = chunk.buffers()
-            values = np.frombuffer(data, f"f{chunk.type.byte_width}")[
-                chunk.offset : chunk.offset + len(chunk)
-            ]
-            bits = np.frombuffer(known if chunk.null_count else b"", np.uint8)
-            values.flags.writeable = bits.flags.writeable = False
-            add_to_pieces(pieces, bounds, first, values, bits, chunk.offset)
-        first += len(chunk)
+    pieces = np.zeros((len(bounds) - 1, 4))
+    for chunk in chunks(column):
+        add_to_pieces(pieces, bounds, *chunk)
     return pieces
 
 

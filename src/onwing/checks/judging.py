@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import numpy as np
 
+from onwing.checks import new_rows
 from onwing.checks.aside import within_bounds
 from onwing.checks.expectations import Expectation, unique
 from onwing.sql import identifier
@@ -23,17 +24,20 @@ Rows = list[dict[str, Any]]
 
 def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
     """Return a verdict on each expectation, with sample rows for those that fail."""
-    tables = {e.table for e in expectations}
+    judged = {e.table for e in expectations}
+    in_blocks = {table for table in judged if TABLES[table].in_blocks}
     # Quoted text, which may be a user's, names no table.
     measures = " ".join(re.sub("'[^']*'", "", e.measure) for e in expectations)
-    tables |= set(re.findall(r"FROM (\w+)", measures)) & TABLES.keys()
-    with snapshot.database(*tables) as database:
+    named = set(re.findall(r"FROM (\w+)", measures)) & TABLES.keys()
+    with snapshot.database(*(judged | named) - in_blocks) as database:
+        for table in in_blocks:
+            database.execute(f"CREATE VIEW {table} AS {new_rows.narrow(snapshot, table)}")
         expectations = [_narrowed(database, e) if e.key else e for e in expectations]
-        wide = [e for e in expectations if TABLES[e.table].in_blocks and "COLUMNS(" in e.measure]
-        observed, samples = _measured(database, [e for e in expectations if e not in wide])
+        wide = [e for e in expectations if e.is_wide]
+        observed, samples = _measured(database, [e for e in expectations if not e.is_wide])
         observed |= dict.fromkeys(wide, 0.0)
         for table in {e.table for e in wide}:
-            for query in snapshot.wide_queries(table):
+            for query in new_rows.wide(snapshot, table):
                 database.execute(f"CREATE OR REPLACE VIEW {table} AS {query}")
                 counts, more = _measured(database, [e for e in wide if e.table == table])
                 observed |= {e: observed[e] + count for e, count in counts.items()}

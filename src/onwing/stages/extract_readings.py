@@ -16,7 +16,7 @@ from onwing.sources.validity import check_sensor_names
 from onwing.stages.extract_headers import Headers
 from onwing.stages.extract_packing import Rows
 from onwing.stages.extract_shards import Written, write_shards
-from onwing.stages.work import ShareDone, Work
+from onwing.stages.work import Counted, ShareDone, Work
 from onwing.store import blocks
 from onwing.store.manifest import Shard, fingerprint
 from onwing.store.snapshot import Snapshot
@@ -49,7 +49,7 @@ class Readings:
         changed = dict(stamps)
         self._earlier = [(published, _claim(published, changed))]
         if work.share and work.share.only_counts:
-            raise ShareDone(_blocks_in(map(feed.size, changed), work))
+            raise Counted(_blocks_in(map(feed.size, changed), work))
         if work.share:
             names = np.array_split(np.array(list(changed), object), work.share.among)[work.share.number]
             stamps = changed = {name: stamps[name] for name in names}

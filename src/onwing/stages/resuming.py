@@ -6,14 +6,12 @@ An interrupted stage resumes from them, a full one builds on a quick one, and wo
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from onwing.progress import counting, log
-from onwing.stages.work import ShareDone, Work
+from onwing.stages.work import Work
 from onwing.store import seals
-from onwing.store.files import write_bytes
+from onwing.store.files import clear_aside, write_bytes
 
 Mapper = Callable[[Callable[[str], Any], Iterable[str]], Iterator[Any]]
 
@@ -27,28 +25,27 @@ def results_of(
     """
     folder = work.fleet.slot(work.stage, work.system).folder / "folds" / work.recipe
     folder.mkdir(parents=True, exist_ok=True)
-    for outdated in () if work.share else set(folder.parent.iterdir()) - {folder}:
-        shutil.rmtree(outdated)
+    if not work.share:
+        clear_aside(folder)
+        for outdated in set(folder.parent.iterdir()) - {folder}:
+            shutil.rmtree(outdated)
+    results: dict[str, Any] = {}
+
+    def reuse(name: str) -> bool:
+        path = folder / f"{name}.json"
+        if not path.exists():
+            return False
+        if seals.has_seal(data := path.read_bytes()) and not seals.is_broken(data):
+            results[name] = json.loads(data)[0]
+        else:
+            log.warning("%s is damaged, and is computed again.", path)
+        return name in results
 
     def compute(name: str) -> Any:
         text = json.dumps(pieces[name](), default=lambda numbers: numbers.tolist())
         write_bytes(folder / f"{name}.json", seals.sealed(f'[{text},"{seals.BLANK}"]'.encode()))
         return json.loads(text)
 
-    own, results = work.own(pieces), {}
-    for name in own:
-        with suppress(FileNotFoundError, ValueError):
-            results[name] = _read(folder / f"{name}.json")
-    missing = work.to_build([name for name in own if name not in results])
-    results |= zip(counting(missing, what), each(compute, missing), strict=True)
-    if work.share:
-        raise ShareDone
+    with work.sharing(pieces, reuse) as missing:
+        results.update(zip(counting(missing, what), each(compute, missing), strict=True))
     return [results[name] for name in pieces]
-
-
-def _read(path: Path) -> Any:
-    data = path.read_bytes()
-    if not seals.has_seal(data) or seals.is_broken(data):
-        log.warning("%s is damaged, and is computed again.", path)
-        raise ValueError(path)
-    return json.loads(data)[0]

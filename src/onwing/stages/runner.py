@@ -16,7 +16,7 @@ from onwing.freshness import Freshness
 from onwing.graph import ALL_STAGES
 from onwing.progress import log
 from onwing.stages.mending import despite_numbas_cache, keep_spares, mend
-from onwing.stages.work import Share, ShareDone, Work
+from onwing.stages.work import Counted, Share, ShareDone, Work
 from onwing.store.manifest import Failure, Manifest
 from onwing.store.slot import Slot
 
@@ -67,12 +67,16 @@ def run_share(fleet: Fleet, stage: str, system: str | None, share: int, shares: 
 
 def missing_parts(fleet: Fleet, stage: str, system: str | None) -> int:
     """Count the parts that shares of a stage would build."""
-    return _run_share(fleet, stage, system, Share(0, 1, only_counts=True))
+    try:
+        _run_share(fleet, stage, system, Share(0, 1, only_counts=True))
+    except Counted as counted:
+        return counted.missing
+    return 0
 
 
-def _run_share(fleet: Fleet, stage: str, system: str | None, share: Share) -> int:
+def _run_share(fleet: Fleet, stage: str, system: str | None, share: Share) -> None:
     system = fleet.find_system(system or "") if ALL_STAGES[stage].per_system else None
-    slot, missing = fleet.slot(stage, system).share(share.number), 0
+    slot = fleet.slot(stage, system).share(share.number)
     module = importlib.import_module(f"onwing.stages.{stage}")
     with suppress(OnwingError):
         mend(fleet, stage, system)
@@ -80,13 +84,10 @@ def _run_share(fleet: Fleet, stage: str, system: str | None, share: Share) -> in
         with slot.lock():
             if not _current(fleet, stage, system, freshness, _variants(module, fleet, "")):
                 work = open_work(fleet, stage, system, freshness, share=share)
-                try:
+                with suppress(ShareDone):
                     module.build(work)
-                except ShareDone as done:
-                    missing = done.missing
                 if not share.only_counts:
                     slot.publish(work.manifest([]))
-    return missing
 
 
 def ready(fleet: Fleet, stage: str, system: str | None) -> Freshness:
@@ -144,9 +145,10 @@ def _current(
     fleet: Fleet, stage: str, system: str | None, freshness: Freshness, variants: list[str]
 ) -> Manifest | None:
     """Return the published manifest, if it needs no rebuilding."""
-    found = freshness.manifest(stage)
-    is_current = found and found.recipe == freshness.recipe(stage) and found.variant in variants
-    return found if found and is_current and not fleet.slot(stage, system).damage(found) else None
+    found, slot = freshness.manifest(stage), fleet.slot(stage, system)
+    if not (found and found.recipe == freshness.recipe(stage) and found.variant in variants):
+        return None
+    return found if all(map(slot.is_whole, found.shards())) else None
 
 
 def _run(

@@ -1,6 +1,7 @@
 """What a stage's ``build`` function is handed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -34,7 +35,11 @@ class Share(NamedTuple):
 class ShareDone(Exception):
     """Ends a worker's build where the rest of the stage needs the other shares."""
 
-    def __init__(self, missing: int = 0) -> None:
+
+class Counted(Exception):
+    """Ends a build that was only to count the parts that are missing."""
+
+    def __init__(self, missing: int) -> None:
         self.missing = missing
 
 
@@ -102,27 +107,27 @@ class Work(Draft):
             parts[origin](part)
             return part
 
-        own = self.own(parts)
-        done = {origin: self.part() for origin in own}
-        missing = self.to_build([origin for origin in own if not done[origin].reuse(origin)])
-        done |= zip(
-            missing, thread_map(built, counting(missing, what), self.blocks_at_once(largest)), strict=True
-        )
-        for origin in missing if self.share else parts:
-            for table, shards in done[origin].output.items():
-                self.output[table] += shards
+        done = {origin: self.part() for origin in parts}
+        with self.sharing(parts, lambda origin: done[origin].reuse(origin)) as missing:
+            new = thread_map(built, counting(missing, what), self.blocks_at_once(largest))
+            done |= zip(missing, new, strict=True)
+            for origin in missing if self.share else parts:
+                for table, shards in done[origin].output.items():
+                    self.output[table] += shards
+
+    @contextmanager
+    def sharing(self, parts: Iterable[str], reuse: Callable[[str], bool]) -> Iterator[list[str]]:
+        """Yield the parts to build: those that ``reuse`` says it could not take from earlier work.
+
+        In a share, those are only that worker's, and the stage ends with the block.
+        """
+        own = list(parts)[self.share.number :: self.share.among] if self.share else parts
+        missing = [part for part in own if not reuse(part)]
+        if self.share and self.share.only_counts:
+            raise Counted(len(missing))
+        yield missing
         if self.share:
             raise ShareDone
-
-    def own(self, parts: Iterable[str]) -> list[str]:
-        """Return all the parts, or in a share, that worker's."""
-        return list(parts)[self.share.number :: self.share.among] if self.share else list(parts)
-
-    def to_build(self, missing: list[str]) -> list[str]:
-        """Return the parts that are missing, unless they are only to be counted."""
-        if self.share and self.share.only_counts:
-            raise ShareDone(len(missing))
-        return missing
 
     def gated(self, recipe: str = "", variant: str = "") -> Manifest:
         """Return the manifest that would publish the draft, or raise if it fails its gate."""
@@ -131,6 +136,7 @@ class Work(Draft):
         verdicts = self.verdicts + judge(self, own + self.expectations)
         if not all(verdict.passed for verdict in verdicts):
             raise GateError(self._label, verdicts)
+        self.check_kept()
         return self.manifest(verdicts, recipe, variant)
 
     def manifest(self, verdicts: list[Verdict], recipe: str = "", variant: str = "") -> Manifest:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -73,13 +73,13 @@ class Slot:
         path = self.folder / shard.file
         return path.is_file() and path.stat().st_size == shard.size
 
-    def damage(self, manifest: Manifest) -> Path | None:
-        """Return the first of a manifest's files that is missing or has changed."""
-        return next(self._damaged(manifest), None)
+    def damage(self, manifest: Manifest, shards: Iterable[Shard] | None = None) -> Path | None:
+        """Return the first of a manifest's shards, or of some of them, that is missing or has changed."""
+        return next(self._damaged(manifest, shards), None)
 
-    def _damaged(self, manifest: Manifest) -> Iterator[Path]:
+    def _damaged(self, manifest: Manifest, shards: Iterable[Shard] | None = None) -> Iterator[Path]:
         since = _checked_at(manifest)
-        for shard in manifest.shards():
+        for shard in manifest.shards() if shards is None else shards:
             if soundness.is_damaged(self.folder / shard.file, shard, since):
                 yield self.folder / shard.file
 

@@ -17,11 +17,6 @@ from onwing.store.stacking import stacked
 from onwing.tables import TABLES
 from onwing.tables.schema import SQL_TYPES
 
-# DuckDB holds about 5 kB for each column of each file that one query unites.
-COLUMNS_AT_ONCE = 60_000
-# Each of its threads holds about 50 kB for each column that a query computes with.
-WIDEST_QUERY = 8192
-
 
 class Snapshot:
     """Tables as their manifests stood at one moment. Later publishing does not change them."""
@@ -73,8 +68,8 @@ class Snapshot:
         schemas = [pl.DataFrame(schema=self.scan(table, s).collect_schema()) for s in self.shards(table)]
         found = stacked([declared, *schemas])
         others = found.columns[declared.width :]
-        if table == "features" and self.shards("feature_catalog"):
-            others = self.read("feature_catalog")["feature"].to_list()
+        if (listing := TABLES[table].others_listed_in) and self.shards(listing[0]):
+            others = self.read(listing[0])[listing[1]].to_list()
         elif TABLES[table].in_blocks:
             others.sort()
         return declared.hstack([found[name] for name in others])
@@ -89,25 +84,28 @@ class Snapshot:
     def query(self, table: str) -> str:
         return read_query(table, [self.path(table, shard) for shard in self.shards(table)])
 
-    def wide_queries(self, table: str) -> Iterator[str]:
-        """Yield the SQL for the rows that a gate must see with their undeclared columns, a part at a time."""
-        yield self.query(table)
+    def is_new(self, shard: Shard) -> bool:
+        """Say whether a shard has yet to pass a gate. Only a draft knows of some that have."""
+        return True
 
 
 def _damage(path: Path) -> DamageError:
     return DamageError(f"{path} is missing or damaged; `onwing run` will rebuild it.")
 
 
-def read_query(table: str, paths: list[Path]) -> str:
-    """Return DuckDB's SQL for the rows of some of a table's shards."""
+def read_query(table: str, paths: list[Path], only_declared: bool = False) -> str:
+    """Return DuckDB's SQL for the rows of some of a table's shards.
+
+    With ``only_declared`` columns, which every shard has, DuckDB need not open them all to plan a query.
+    """
     if not paths:
         columns = (f"NULL::{SQL_TYPES[c.type]} AS {sql.identifier(c.name)}" for c in TABLES[table].columns)
         return f"SELECT {', '.join(columns)} LIMIT 0"
     files = ", ".join(map(sql.literal_path, paths))
     # Parquet's statistics leave NaN out; unless told so, DuckDB skips rows that hold one.
-    return (
-        f"FROM read_parquet([{files}], union_by_name = true, hive_partitioning = false, can_have_nan = true)"
-    )
+    options = f"union_by_name = {not only_declared}, hive_partitioning = false, can_have_nan = true"
+    rows = f"FROM read_parquet([{files}], {options})"
+    return f"SELECT {', '.join(map(sql.identifier, TABLES[table].schema))} {rows}" if only_declared else rows
 
 
 class Draft(Snapshot):
@@ -125,7 +123,8 @@ class Draft(Snapshot):
         self._written: set[str] = set()
         self._tables |= {name: (slot, shards) for name, shards in self.output.items()}
         self._last = last or slot
-        self._previous = _by_origin(self._last.manifest())
+        self._published = self._last.manifest()
+        self._previous = _by_origin(self._published)
 
     def add(self, table: str, frame: pl.DataFrame, origin: str = "", **facts: Any) -> Shard:
         """Write a shard. Give it an ``origin`` for a later run to :meth:`reuse` it by."""
@@ -173,43 +172,14 @@ class Draft(Snapshot):
         part._tables = self._tables | {name: (self._slot, shards) for name, shards in part.output.items()}
         return part
 
-    def query(self, table: str) -> str:
-        """Of its own tables in blocks, this has the declared columns of the new shards, for the gate."""
-        if not (table in self.output and TABLES[table].in_blocks and self.shards(table)):
-            return super().query(table)
-        names = ", ".join(map(sql.identifier, TABLES[table].schema))
+    def is_new(self, shard: Shard) -> bool:
+        return shard.file in self._written
 
-        def rows(shards: list[Shard]) -> str:
-            files = ", ".join(sql.literal_path(self._slot.folder / shard.file) for shard in shards)
-            return f"SELECT {names} FROM read_parquet([{files}], hive_partitioning = false)"
-
-        new = [shard for shard in self.shards(table) if shard.file in self._written]
-        parts = [rows(new)] if new else []
-        # The kept shards have passed the gate. One of their rows shows that the table has rows.
-        if kept := [shard for shard in self.shards(table) if shard.file not in self._written]:
-            parts.append(f"({rows([max(kept, key=lambda shard: shard.rows)])} LIMIT 1)")
-        return " UNION ALL ".join(parts)
-
-    def wide_queries(self, table: str) -> Iterator[str]:
-        new = [
-            s
-            for s in self.shards(table)
-            if s.file in self._written and s.columns > len(TABLES[table].columns)
-        ]
-        step = max(1, COLUMNS_AT_ONCE // max((shard.columns for shard in new), default=1))
-        for first in range(0, len(new), step):
-            shards = new[first : first + step]
-            query = read_query(table, [self.path(table, shard) for shard in shards])
-            if max(shard.columns for shard in shards) <= WIDEST_QUERY:
-                yield query
-                continue
-            declared = TABLES[table].schema
-            names = (name for shard in shards for name in self.as_stored(table, shard).collect_schema())
-            others = [name for name in dict.fromkeys(names) if name not in declared]
-            # In a power of two of hands, each gets every kind of column. A row may count in several.
-            hands = 1 << (len(others) // WIDEST_QUERY).bit_length()
-            for hand in range(hands):
-                yield f"SELECT {', '.join(map(sql.identifier, [*declared, *others[hand::hands]]))} {query}"
+    def check_kept(self) -> None:
+        """Raise if a kept shard was changed during the build, since a new manifest would vouch for it."""
+        kept = (shard for shards in self.output.values() for shard in shards if not self.is_new(shard))
+        if self._published and (damaged := self._last.damage(self._published, kept)):
+            raise _damage(damaged)
 
     def earlier(self, origin: str) -> Snapshot:
         """Return this stage's tables with only the shards of :meth:`previous`."""

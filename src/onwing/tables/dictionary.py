@@ -28,8 +28,8 @@ def _describe(table: Table) -> str:
     lines += [f"| `{c.name}` | {c.type}{'?' * c.nullable} | {c.meaning} |" for c in table.columns]
     if table.others:
         lines.append(f"| others | | {table.others} |")
-    if table.rules:
-        lines += ["", f"Expected: {'; '.join(table.rules)}."]
+    if rules := table.rules | table.rules_of_others:
+        lines += ["", f"Expected: {'; '.join(rules)}."]
     return "\n".join(lines) + "\n"
 
 

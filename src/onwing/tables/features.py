@@ -32,7 +32,7 @@ FEATURE_TABLES = (
         ),
         key=("flight_id", "resolution", "window_start"),
         references={"flight_id": "flights"},
-        rules={
+        rules_of_others={
             "no variance is negative": "least(*COLUMNS('^variance:')) < 0",
             "every mean and variance is finite": _not_finite("^(mean|variance):"),
         },
@@ -69,8 +69,9 @@ FEATURE_TABLES = (
         (AIRCRAFT_ID, FLIGHT_ID),
         key=("flight_id",),
         references={"flight_id": "flights"},
-        rules={"every feature is finite or null": _not_finite(" ")},
+        rules_of_others={"every feature is finite or null": _not_finite(" ")},
         others="one per feature",
+        others_listed_in=("feature_catalog", "feature"),
         in_blocks=True,
     ),
     Table(

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -18,15 +19,19 @@ from onwing.errors import DamageError, GateError
 from onwing.fleet import Fleet
 from onwing.freshness import warnings_about
 from onwing.pipelines.home import dagster_home
-from onwing.stages import report
+from onwing.registry.versions import Registry, State
+from onwing.stages import moments, report, train
 from onwing.stages.champion import registry_of
 from onwing.stages.mending import despite_numbas_cache
+from onwing.stages.resuming import results_of
 from onwing.stages.runner import run_stage
+from onwing.stages.work import Work
 from onwing.store import blocks, seals, soundness, spares
 from onwing.store.manifest import Failure
 
 LOG = Log().daily("A", 4).daily("B", 4).failure("A", 25)
 DAY = 86_400
+LIST = "registry.json"
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +86,21 @@ def test_a_flipped_bit_in_a_large_shard_is_named_and_rebuilt(good, fleet, checke
         fleet.table("moments")
     assert run_stage(fleet, "moments").rebuilt and path.name in caplog.text
     assert fleet.table("moments").equals(good.table("moments"))
+
+
+def test_publishing_does_not_vouch_for_a_kept_shard_that_was_changed_meanwhile(
+    good, fleet, checked, monkeypatch
+):
+    path, build = shard_of(fleet), moments.build
+    Log().daily("A", 4).daily("B", 4).failure("A", 25).flight("A", 200, 201).run(fleet.folder)
+    with monkeypatch.context() as patch, pytest.raises(DamageError, match=path.name):
+        patch.setattr(moments, "build", lambda work: (build(work), flip(path)))
+        patch.setattr("onwing.stages.work.judge", lambda *_: [])
+        run_stage(fleet, "moments")
+    assert run_stage(fleet, "moments").rebuilt
+    assert (
+        fleet.table("moments").filter(resolution="5m").equals(good.table("moments").filter(resolution="5m"))
+    )
 
 
 def test_a_new_flight_has_none_of_the_old_readings_checked(fleet_copy, monkeypatch):
@@ -148,9 +168,9 @@ def test_a_shard_that_finds_no_room_says_so_and_where(fleet):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows syncs no folder")
 def test_the_folder_is_synced_before_and_after_its_manifest_is_replaced(fleet, monkeypatch):
-    slot, steps, replace = fleet.slot("star"), [], os.replace
+    slot, steps, rename = fleet.slot("star"), [], os.replace
     monkeypatch.setattr(os, "fsync", lambda own: steps.append(os.fstat(own).st_ino))
-    monkeypatch.setattr(os, "replace", lambda *paths: steps.append("rename") or replace(*paths))
+    monkeypatch.setattr(os, "replace", lambda *paths: steps.append("rename") or rename(*paths))
     slot.publish(slot.manifest())
     folder, manifest = slot.folder.stat().st_ino, slot.manifest_path.stat().st_ino
     assert steps == [folder, manifest, "rename", folder]
@@ -164,10 +184,75 @@ def test_a_journal_of_the_first_release_is_sealed_and_a_damaged_spare_replaces_n
         journal.mend()
         assert journal.read("alerts", rows.clear()).equals(rows)
         flip(path)
-    flip(spares.spare_of(path))
-    journal.mend()
+    flip(spare := spares.spare_of(path))
     with pytest.raises(DamageError, match="Restore it from a backup"):
-        journal.read("alerts", rows.clear())
+        journal.mend()
+    assert spare.exists()
+
+
+def test_a_missing_file_whose_spare_is_damaged_is_not_taken_for_an_empty_history(tmp_path):
+    journal, registry = Journal(tmp_path), Registry(tmp_path / "models", "pump")
+    journal.write("alerts", pl.DataFrame({"a": [1, 2]}))
+    with registry.lock():
+        registry.save(registry.state())
+
+    def lock():
+        with registry.lock():
+            assert not registry.state().versions
+
+    for path, mend in ((journal.folder / "alerts.parquet", journal.mend), (registry.folder / LIST, lock)):
+        path.unlink()
+        os.truncate(spares.spare_of(path), 20)
+        for _ in range(2):
+            with pytest.raises(DamageError, match=f"{path.name} is missing, and its spare is damaged"):
+                mend()
+        spares.spare_of(path).unlink()
+        mend()
+
+
+def test_a_flipped_bit_in_the_format_is_not_taken_for_a_later_release(tmp_path):
+    registry = Registry(tmp_path, "pump")
+    with registry.lock():
+        registry.save(State(system="pump", not_scored="It has not failed."))
+    path = registry.folder / LIST
+    path.write_bytes(path.read_bytes().replace(b'"format": 1', b'"format": 3'))
+    with registry.lock():
+        assert registry.state().not_scored == "It has not failed."
+
+
+def test_old_months_are_checked_when_modified_and_else_in_turn(tmp_path, monkeypatch):
+    journal, mended, mend = Journal(tmp_path), [], spares.mend
+    for month in range(1, 5):
+        journal.append("forecasts", pl.DataFrame({"a": [month]}), datetime(2026, month, 1, tzinfo=UTC))
+    known = set(journal.months("forecasts").values())
+    monkeypatch.setattr(spares, "mend", lambda path, read: mended.append(path.stem[-1]) or mend(path, read))
+    for turn in range(3):
+        journal.mend(known.__contains__, turn)
+    assert "".join(mended) == "142434"
+
+    os.truncate(spare := spares.spare_of(journal.folder / "forecasts/2026-02.parquet"), 20)
+    (lost := journal.folder / "forecasts/2026-03.parquet").unlink()
+    journal.mend(known.__contains__)
+    assert spare.stat().st_size > 20 and lost.exists()
+
+
+def test_what_a_kill_left_among_the_repeats_is_deleted(fleet):
+    work = Work(fleet, "evaluate", "pump", "recipe")
+    assert results_of(work, {"1": lambda: 7}, "repeat") == [7]
+    (left := work.folder / "folds" / "recipe" / f".{'0' * 32}.tmp").touch()
+    assert results_of(work, {"1": lambda: 8}, "repeat") == [7] and not left.exists()
+
+
+def test_a_training_outlasts_the_labels_that_a_scoring_run_replaces(fleet_copy, monkeypatch):
+    fleet, learn = replace(Fleet.open(fleet_copy), retrain="always"), train.learn
+
+    def for_hours(*arguments):
+        shutil.rmtree(fleet.slot("labels", "hydraulics").folder)
+        return learn(*arguments)
+
+    monkeypatch.setattr(train, "learn", for_hours)
+    train.prepare(fleet, "hydraulics")
+    assert len(registry_of(fleet, "hydraulics").state().versions) == 2
 
 
 def test_only_a_version_that_was_never_listed_is_deleted(fleet_copy):

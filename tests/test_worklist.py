@@ -25,7 +25,6 @@ from onwing.settings import Settings
 from onwing.stages.runner import run_stage
 from onwing.stages.scoring import score
 from onwing.stages.work import Work
-from onwing.store import spares
 from onwing.store.manifest import Failure
 from onwing.tables import TABLES
 from onwing.wear.history import History
@@ -158,10 +157,7 @@ def test_only_what_is_new_is_read_again(fleet_copy, monkeypatch):
         "add",
         lambda work, name, rows, *rest: written.append((name, rows.height)) or add(work, name, rows, *rest),
     )
-    mended, mend = [], spares.mend
-    monkeypatch.setattr(spares, "mend", lambda path, read: mended.append(path) or mend(path, read))
     run_stage(replace(fleet, scoring_only=True), "worklist")
-    assert [path.stem for path in mended if path.parent.name == "forecasts"] == ["2001-01"]
     assert [own for own in written if own[0] in ("past_forecasts", "flight_hashes")] == [
         ("past_forecasts", 1),
         ("past_forecasts", 0),

@@ -7,7 +7,7 @@ holds the fleet's turn.
 import functools
 import io
 import json
-from collections.abc import Collection
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -41,7 +41,7 @@ class Journal:
                 return pl.concat([empty, pl.read_parquet(data)], how="diagonal_relaxed")
         raise DamageError(
             f"{path} is damaged. `onwing run` restores it if its spare is sound. "
-            "Restore it from a backup if not, or move it away to go on without what it held."
+            "Restore it from a backup if not, or move it and its spare away to go on without what it held."
         )
 
     def write(self, name: str, rows: pl.DataFrame) -> None:
@@ -51,16 +51,23 @@ class Journal:
         write_bytes(path, seals.sealed(content.getvalue()))
         spares.keep(path)
 
-    def mend(self, skipped: Collection[str] = ()) -> None:
-        """Restore what is damaged or missing, and seal what an earlier release wrote."""
+    def mend(self, was_sound: Callable[[str], object] = lambda stamp: False, turn: int = 0) -> None:
+        """Restore what is damaged or missing, and seal what an earlier release wrote.
+
+        ``was_sound`` knows the stamps of months that have been read. Of those before the last, only
+        one is read again, chosen by ``turn``, so that a run costs no more as the years go by.
+        """
+        earlier = list(self.months("forecasts").items())[:-1]
+        skipped = [name for name, stamp in earlier if was_sound(stamp)]
+        if skipped:
+            del skipped[turn % len(skipped)]
         for folder in (self.folder, self.folder / "forecasts"):
             for path in spares.files_in(folder, "*.parquet"):
                 name = path.relative_to(self.folder).with_suffix("").as_posix()
-                if name in skipped:
-                    continue
-                spares.mend(path, read := functools.partial(self.read, name, pl.DataFrame()))
-                if path.exists() and not seals.has_seal(path.read_bytes()):
-                    self.write(name, read())
+                if name not in skipped:
+                    spares.mend(path, read := functools.partial(self.read, name, pl.DataFrame()))
+                    if not seals.has_seal(path.read_bytes()):
+                        self.write(name, read())
         for path in spares.files_in(self.folder / "settings", "*.json"):
             spares.restore(path)
             if path.exists():
@@ -77,9 +84,9 @@ class Journal:
             self.write(month, pl.concat([self.read(month, rows.clear()), rows], how="diagonal_relaxed"))
 
     def months(self, name: str) -> dict[str, str]:
-        """Return the names of such a table's files, in order, each with a stamp that changes with it."""
+        """Return the names of such a table's files, in order, each with a stamp of it and its spare."""
         files = sorted((self.folder / name).glob("*.parquet"))
-        return {f"{name}/{file.stem}": file_stamp(file) for file in files}
+        return {f"{name}/{file.stem}": _stamp(file) for file in files}
 
     def last_month(self, name: str, empty: pl.DataFrame) -> pl.DataFrame:
         return self.read(max(months), empty) if (months := self.months(name)) else empty
@@ -90,6 +97,10 @@ class Journal:
             path.parent.mkdir(parents=True, exist_ok=True)
             write_text(path, json.dumps(_without_secrets(settings), indent=1, ensure_ascii=False) + "\n")
             spares.keep(path)
+
+
+def _stamp(path: Path) -> str:
+    return fingerprint([file_stamp(own) for own in (path, spares.spare_of(path)) if own.exists()])
 
 
 def settings_id(settings: Settings) -> str:

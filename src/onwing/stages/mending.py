@@ -11,6 +11,7 @@ from typing import ParamSpec, TypeVar
 
 from filelock import Timeout
 
+from onwing.errors import DamageError
 from onwing.fleet import Fleet
 from onwing.graph import ALL_STAGES
 from onwing.progress import log
@@ -40,7 +41,8 @@ def mend(fleet: Fleet, stage: str, system: str | None) -> None:
 
 def _mend_from_spares(slot: Slot) -> None:
     """New flights do not put such a stage out of date, so rebuilding it would not give the same rows."""
-    spares.mend(slot.manifest_path, slot.manifest)
+    with suppress(DamageError):
+        spares.mend(slot.manifest_path, slot.manifest)
     for path in spares.files_in(slot.folder, "*.parquet"):
         spares.restore(path)
     if not slot.mend():

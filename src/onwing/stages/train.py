@@ -57,7 +57,7 @@ def build(work: Work) -> None:
 
 
 def _fit(work: Work, now: Present) -> Learnt:
-    """Draft a new version's tables."""
+    """Draft a new version's tables. The store is read first, since scoring runs may replace it meanwhile."""
     data, units = now.data, load_units(work)
     learnt = learn(data, [LIFE, *failure_counts(data)], work.settings.training)
     trained, lives, system = count_models(learnt), life_models(learnt), pl.lit(work.system)
@@ -75,7 +75,7 @@ def _fit(work: Work, now: Present) -> Learnt:
         for t in lives
     ]
     work.add("life_models", pl.DataFrame(models).with_columns(system=system))
-    unseen = out_of_fold(learnt, trained, lives, work.read("life_labels"))
+    unseen = out_of_fold(learnt, trained, lives, now.lives)
     work.add("out_of_fold", unseen.with_columns(system=system))
 
     wording = Wording(Inputs(data.history, trained[0].wear), work.settings.usage_unit, units)

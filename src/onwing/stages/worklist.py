@@ -35,9 +35,7 @@ def variants(fleet: Fleet) -> list[str]:
 
 def build(work: Work) -> None:
     settings, journal, now = work.settings, Journal(work.fleet.output), datetime.now(UTC)
-    # A scoring run does not read the months that it has already. The full run checks them.
-    kept = [month for month, stamp in journal.months("forecasts").items() if work.previous(stamp)]
-    journal.mend(skipped=kept if work.fleet.scoring_only else ())
+    journal.mend(was_sound=work.previous, turn=now.toordinal())
     flights, latest = work.read("flights"), journal.read("latest", _no_lines(work))
     parts = work.read("aircraft").filter(~pl.col("run_to_failure")).join(work.read("systems"), how="cross")
     records = {name: work.read(name) for name in _RECORDS}

@@ -98,10 +98,11 @@ def write_record(path: Path, record: BaseModel, indent: int | None = None) -> No
 def read_record(path: Path, kind: type[Record], latest_format: int, remedy: str) -> Record | None:
     """Read a JSON file that carries its format, if it exists. ``remedy`` says what to do if it is damaged."""
     try:
-        record = json.loads(data := path.read_bytes())
-        if record["format"] > latest_format:
-            raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
-        if not seals.is_broken(data):
+        # The seal comes first, since damage may have changed the format.
+        if not seals.is_broken(data := path.read_bytes()):
+            record = json.loads(data)
+            if record["format"] > latest_format:
+                raise StoreError(f"{path} was written by a later release of onwing; upgrade to read it.")
             return kind.model_validate(record)
     except FileNotFoundError:
         return None

@@ -39,18 +39,34 @@ def files_in(folder: Path, pattern: str = "*.*") -> list[Path]:
 
 
 def mend(path: Path, read: Callable[[], object]) -> None:
-    """Restore a file that may change, or else renew its spare. ``read`` raises if the file is damaged."""
+    """Restore a file that may change, or else renew its spare. ``read`` raises if the file is damaged.
+
+    If neither is sound, this raises DamageError and leaves both as they are.
+    """
     data, spare = _content(path), _spared(path)
-    if data != spare:
-        if data is not None and _can(read):
-            keep(path)
-        elif spare is not None:
+    if spare is not None:
+        if data == spare:
+            return
+        if data is None or not _can(read):
             _put_back(path, spare)
+        else:
+            keep(path)
+    elif data is not None:
+        read()
+        _drop_damaged(spare_of(path))
+        keep(path)
+    elif spare_of(path).exists():
+        raise DamageError(
+            f"{path} is missing, and its spare is damaged. "
+            f"Restore it from a backup, or delete {spare_of(path)} to go on without what it held."
+        )
 
 
 def restore(path: Path) -> None:
     """Restore a file that never changes, if it differs from its spare."""
-    if (spare := _spared(path)) is not None and spare != _content(path):
+    if (spare := _spared(path)) is None:
+        _drop_damaged(spare_of(path))
+    elif spare != _content(path):
         _put_back(path, spare)
 
 
@@ -64,17 +80,17 @@ def _put_back(path: Path, spare: bytes) -> None:
 
 
 def _spared(path: Path) -> bytes | None:
+    """Return None if the spare is missing or damaged."""
     try:
-        with gzip.open(spare_of(path)) as file:
-            if data := file.read():
-                return data
-    except FileNotFoundError:
+        return gzip.decompress(spare_of(path).read_bytes()) or None
+    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error):
         return None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        pass
-    log.warning("%s is damaged, and is dropped. It was only a spare.", spare_of(path))
-    spare_of(path).unlink()
-    return None
+
+
+def _drop_damaged(spare: Path) -> None:
+    if spare.exists():
+        log.warning("%s is damaged, and is dropped. It was only a spare.", spare)
+        spare.unlink()
 
 
 def _can(read: Callable[[], object]) -> bool:

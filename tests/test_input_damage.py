@@ -75,6 +75,8 @@ def test_a_column_may_be_named_like_a_pattern(tmp_path, name):
     batch = read(tmp_path, "readings", f"aircraft_id,time,{name}\nA,2026-01-05,x1\nA,2026-01-06,2\n")
     assert (batch.frame[name][1], batch.rejects.rows()) == (2, [(2, f"{name} 'x1' is not a number")])
     assert read(tmp_path, "aircraft", f"aircraft_id,{name}\nA,1\n").frame.row(0) == ("A", 1)
+    source = write_tables(tmp_path / "input", failures=f"aircraft_id,system,{name}\nA,pump,15/01/2026\n")
+    assert init_fleet(source, tmp_path).tables.chosen["failures"].columns["time"] == name
 
 
 def test_a_number_too_large_for_its_format_names_its_sheet(tmp_path):

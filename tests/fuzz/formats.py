@@ -109,7 +109,7 @@ def _columns(rows):
 
 
 def _arrow(texts):
-    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError, ValueError):
         return pa.array(list(map(typed, texts)))
     return pa.array(texts, pa.string())
 

@@ -42,12 +42,14 @@ class TimeReader:
 
     def read(self, columns: list[pl.Series]) -> list[pl.Series]:
         """Return each column in UTC, with null for what cannot be read."""
-        times = {c.name: t for c in columns if (t := self._read_plain(c)) is not None}
-        if texts := [c.cast(pl.String).str.strip_chars() for c in columns if c.name not in times]:
+        # Polars would take a name such as ^a$ for a pattern.
+        cells = [column.alias(str(place)) for place, column in enumerate(columns)]
+        times = {c.name: t for c in cells if (t := self._read_plain(c)) is not None}
+        if texts := [c.cast(pl.String).str.strip_chars() for c in cells if c.name not in times]:
             times |= {
                 t.name: t for t in (map(self._read_form, texts) if self.form else self._read_any(texts))
             }
-        return [_in_known_years(times[column.name]).alias(column.name) for column in columns]
+        return [_in_known_years(times[str(place)]).alias(c.name) for place, c in enumerate(columns)]
 
     def next_day(self, times: pl.Series) -> pl.Series:
         """Return the same clock times a day later."""

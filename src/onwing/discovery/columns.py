@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import polars as pl
+
 from onwing.discovery.candidates import Candidate
 from onwing.discovery.times import clock_options, day_options, time_options
 from onwing.discovery.words import COLUMN_WORDS, columns_named, words
@@ -177,12 +179,16 @@ def _could_hold(match: Match, ours: str, name: str) -> bool:
 
 def _measures(candidate: Candidate, name: str) -> bool:
     """Say whether a column such as "Unit" has the units of long readings: several, and one a sensor."""
-    long = long_columns(candidate.rows.columns)
-    sensors = [column for column in candidate.rows if long.get(plain(column.name)) == "sensor"]
-    if not (sensors and is_unit(name)):
+    if not ((long := long_names(candidate.rows.columns)) and is_unit(name)):
         return False
-    units = candidate.rows[name]
-    return units.n_unique() > 1 and units.to_frame().hstack(sensors[:1]).n_unique() == sensors[0].n_unique()
+    pairs = pl.DataFrame({"unit": candidate.rows[name], "sensor": candidate.rows[long["sensor"]]})
+    return pairs["unit"].n_unique() > 1 and pairs.n_unique() == pairs["sensor"].n_unique()
+
+
+def long_names(header: list[str]) -> dict[str, str]:
+    """Return a header's names for ``sensor`` and ``value``, if it is that of long readings."""
+    long = long_columns(header)
+    return {long[plain(name)]: name for name in header if plain(name) in long}
 
 
 def _sharing_values(match: Match, ours: str, named: list[str], known: set[str]) -> list[str]:

@@ -3,16 +3,15 @@
 import polars as pl
 
 from onwing.discovery.candidates import ENOUGH
-from onwing.discovery.columns import Match
+from onwing.discovery.columns import Match, long_names
 from onwing.discovery.findings import Findings
 from onwing.discovery.periods import JITTER, plan_periods
 from onwing.discovery.steps import sampling_step
 from onwing.discovery.words import OUTCOME, columns_named
 from onwing.settings import WHOLE_FLIGHT, microseconds
 from onwing.simulate.design import UNITS as SIMULATED_UNITS
-from onwing.sources.columns import long_columns
 from onwing.sources.long import is_unit
-from onwing.sources.names import is_condition, is_identifier, plain
+from onwing.sources.names import is_condition, is_identifier
 from onwing.sources.numbers import NumberReader, is_blank, looks_like_numbers
 
 # A window needs this many readings for its variance to say anything.
@@ -50,10 +49,10 @@ def look_at_readings(match: Match, findings: Findings) -> None:
 
 def _sensors(match: Match) -> dict[str, pl.Series]:
     """Return the filled cells of each column, or of each sensor of long readings."""
-    candidate, long = match.candidate, long_columns(match.unused)
+    candidate, long = match.candidate, long_names(match.unused)
     if not long:
         return {name: candidate.filled[name] for name in match.unused}
-    own = {long[plain(name)]: candidate.rows[name] for name in match.unused if plain(name) in long}
+    own = {ours: candidate.rows[theirs] for ours, theirs in long.items()}
     rows = pl.DataFrame({"sensor": own["sensor"].cast(pl.String), "value": own["value"]})
     rows = rows.filter(~is_blank(rows["sensor"]) & ~is_blank(rows["value"])).sort(
         "sensor", maintain_order=True
@@ -63,10 +62,9 @@ def _sensors(match: Match) -> dict[str, pl.Series]:
 
 def _units(match: Match) -> dict[str, str]:
     """Return the unit that long readings give each sensor."""
-    long, rows = long_columns(match.unused), match.candidate.rows
-    sensors = [name for name in match.unused if long.get(plain(name)) == "sensor"]
-    if not (sensors and (units := list(filter(is_unit, match.unused)))):
+    long, rows = long_names(match.unused), match.candidate.rows
+    if not (long and (units := list(filter(is_unit, match.unused)))):
         return {}
-    pairs = pl.DataFrame({"sensor": rows[sensors[0]], "unit": rows[units[0]]}).cast(pl.String)
+    pairs = pl.DataFrame({"sensor": rows[long["sensor"]], "unit": rows[units[0]]}).cast(pl.String)
     pairs = pairs.filter(~is_blank(pairs["unit"])).drop_nulls().unique().sort(pl.all())
     return {" ".join(sensor.split()): unit.strip() for sensor, unit in pairs.iter_rows()}

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from onwing.discovery.candidates import MOST_FILES, printable, times_of
-from onwing.discovery.columns import Match
+from onwing.discovery.columns import Match, long_names
 from onwing.errors import InputError
 from onwing.sources.base import BATCH_VALUES
-from onwing.sources.columns import long_columns, match_header
-from onwing.sources.names import plain, respell, spellings
+from onwing.sources.columns import match_header
+from onwing.sources.names import respell, spellings
 from onwing.sources.paths import aircraft_named
 from onwing.sources.texts import read_text
 
@@ -95,10 +95,12 @@ def _first_readings(match: Match) -> tuple[pl.DataFrame, bool]:
 
 def _keys(match: Match, number: int, rows: pl.DataFrame) -> pl.DataFrame:
     """Pick from the rows of a candidate's part the cells that say whose reading each is, and when."""
-    long = long_columns(match.unused)
-    wanted = {"time": match.columns["time"], "day": match.days.get("time")}
-    wanted["aircraft"] = match.columns.get("aircraft_id")
-    wanted["sensor"] = next((name for name in match.unused if long.get(plain(name)) == "sensor"), None)
+    wanted = {
+        "aircraft": match.columns.get("aircraft_id"),
+        "sensor": long_names(match.unused).get("sensor"),
+        "time": match.columns["time"],
+        "day": match.days.get("time"),
+    }
     required = {ours: theirs for ours, theirs in wanted.items() if theirs}
     names = match_header(rows.columns, required, {}, "")
     cells = {ours: printable(rows[theirs].alias(ours)) for theirs, ours in names.items() if ours in required}

@@ -50,6 +50,15 @@ def add_to_pieces(
         count, pivot = pieces[piece, COUNT], pieces[piece, PIVOT]
         total, squares = pieces[piece, TOTAL], pieces[piece, SQUARES]
         begin, end = max(bounds[piece], first) - first, min(bounds[piece + 1], last) - first
+        if len(known) == 0 and begin < end:
+            # Most pieces have no gap, and this loop has no branch. A NaN shows in its sums.
+            guess = pivot if count else np.float64(values[begin])
+            sums = total, squares
+            for row in range(np.uint64(begin), np.uint64(end)):
+                distance = np.float64(values[row]) - guess
+                sums = sums[0] + distance, sums[1] + distance**2
+            if sums[0] == sums[0]:
+                count, pivot, (total, squares), begin = count + (end - begin), guess, sums, end
         for row in range(np.uint64(begin), np.uint64(end)):
             value = np.float64(values[row])
             if value == value and is_known(known, row + np.uint64(skipped)):
@@ -72,7 +81,7 @@ def merge_pieces(pieces: Floats, starts: Integers, stops: Integers) -> tuple[Int
     means, variances = np.empty(len(starts)), np.empty(len(starts))
     for window in range(len(starts)):
         count, pivot, total, squares = 0.0, 0.0, 0.0, 0.0
-        for piece in range(starts[window], stops[window]):
+        for piece in range(np.uint64(starts[window]), np.uint64(stops[window])):
             size = pieces[piece, COUNT]
             if size:
                 if count == 0:

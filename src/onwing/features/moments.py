@@ -75,7 +75,9 @@ def flight_moments(readings: pl.DataFrame, flights: pl.DataFrame, resolutions: S
         resolution=pl.Series(resolutions).gather(np.repeat(np.arange(len(opens)), list(map(len, opens)))),
         window_start=pl.Series(np.concatenate(begins)).cast(TIME),
     )
-    bounds = np.append(np.unique(np.concatenate(opens)), len(times))
+    # A stable sort only merges what is in order already.
+    bounds = np.sort(np.concatenate([*opens, [len(times)]]), kind="stable")
+    bounds = bounds[np.diff(bounds, prepend=-1) > 0]
     edges = [np.searchsorted(bounds, np.append(rows, len(times))) for rows in opens]
     starts, stops = (
         np.concatenate([edge[:-1] for edge in edges]),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from made_up import ageing, matrix, with_matrix
+from made_up import ageing, made_up, matrix, with_matrix
 
 from onwing.evaluation import large
 from onwing.evaluation.fitting import Fold
@@ -15,7 +15,8 @@ from onwing.settings import Training
 from onwing.store import columns
 from onwing.store.slot import Slot
 from onwing.store.snapshot import Draft
-from onwing.wear import values
+from onwing.study.protocols import splits
+from onwing.wear import history, values
 
 
 @pytest.mark.parametrize("most_bytes", [0, 10**6])
@@ -59,7 +60,8 @@ def plenty(monkeypatch):
     return ageing(0, aircraft=16)
 
 
-def test_thinned_rows_keep_the_rate_and_every_row_before_a_rare_failure(plenty):
+def test_thinned_rows_keep_the_rate_and_every_row_before_a_rare_failure(plenty, monkeypatch):
+    monkeypatch.setattr(history, "LONG_ROWS", 0)
     rows, failing = np.arange(len(plenty.groups)), plenty.groups <= 3
     rare = replace(plenty, y={20: plenty.y[20] * failing}, failed=plenty.failed & failing)
     for data, most in ((plenty, 600), (rare, 2400)):
@@ -67,6 +69,33 @@ def test_thinned_rows_keep_the_rate_and_every_row_before_a_rare_failure(plenty):
         assert len(np.unique(kept)) == most
         assert np.average(data.y[20][kept], weights=weight) == pytest.approx(data.y[20].mean(), rel=0.05)
     assert np.array_equal(weight[rare.y[20][kept] > 0], np.ones(3 * 2 * 20))
+
+
+def test_an_input_that_announces_rare_failures_is_chosen_though_an_even_sample_misses_them(monkeypatch):
+    monkeypatch.setattr(large, "SCREENING_ROWS", 1000)
+    rng, rows = np.random.default_rng(0), np.arange(24_000)
+    failed = rows % 2000 == 1999
+    y = 1.0 * ((rows % 2000 > 1993) & ~failed)
+    sensors = {f"idle {n}": rng.normal(size=len(y)) for n in range(6)} | {"alarm": y}
+    data = made_up(sensors, y, 2000, failed=failed)
+
+    fold = Fold(data, np.arange(len(data.groups)), Training(max_inputs=1))
+
+    assert fold.screened(20) == ["alarm mean in flight"]
+
+
+def test_a_fold_is_calibrated_on_more_rows_where_failures_are_rare(plenty):
+    rows = np.arange(len(plenty.groups))
+    common, rare = (replace(plenty, y={20: 1.0 * (rows % 160 < count)}) for count in (100, 25))
+    assert len(large.calibrating(common, rows)) == 600
+    assert rare.y[20][large.calibrating(rare, rows)].sum() == pytest.approx(300, rel=0.05)
+
+
+def test_the_study_has_the_halves_of_the_scores_that_it_is_exported_with(plenty):
+    found, folds = list(splits(plenty, Training(), 1, None)), assign_folds(plenty, Training(), repeat=1)
+    assert [split.protocol for split in found] == ["by_aircraft"] * 2 + ["random_rows"] * 2
+    assert np.array_equal(found[0].test, np.flatnonzero(folds % 2 == 0))
+    assert np.array_equal(found[2].train, found[3].test)
 
 
 def test_only_a_fleet_with_enough_in_each_half_is_halved(plenty):

@@ -9,9 +9,9 @@ import numpy as np
 
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.inputs import Inputs
-from onwing.evaluation.large import counted_rows, is_large
+from onwing.evaluation.large import counted_rows, screened_rows
 from onwing.features.catalog import AGE, CODE_KINDS, Feature
-from onwing.learners.base import Floats, Integers, Model, Sample, group_folds, thinned
+from onwing.learners.base import Floats, Integers, Model, Sample, group_folds
 from onwing.learners.binning import bin_columns
 from onwing.learners.boosting import BoostedIngpret, BoostOptions, boost_ingpret
 from onwing.learners.ingpret import TreeOptions, fit_ingpret
@@ -24,7 +24,6 @@ from onwing.settings import Training
 from onwing.wear.model import Wear
 from onwing.wear.values import in_chunks
 
-_SCREENING_ROWS = 20_000
 # Where the rows before failures are this few and this rare, it takes small leaves and several conditions
 # to set them apart.
 _FEW_FAILING_ROWS, _RARE = 300, 0.02
@@ -78,13 +77,12 @@ class Fold:
     def __init__(self, data: Dataset, rows: Integers, settings: Training) -> None:
         self.data, self.rows, self.settings = data, rows, settings
         self.inputs = Inputs(data.history, Wear.fit(data.history, data.outcomes(rows), data.conditions))
-        self._some = rows[thinned(len(rows), _SCREENING_ROWS)]
+        self._some, self._factor = screened_rows(data, rows)
         self._unfitted = data.history.features[1:]
         chunks = in_chunks([feature.feature for feature in self._unfitted], len(self._some))
         found = list(thread_map(self._gains, chunks))
         self._screening = {horizon: np.concatenate([own[horizon] for own in found]) for horizon in data.y}
         self._chosen: dict[int, list[str]] = {}
-        self._is_large = is_large(data)
 
     def take(self, rows: Integers, names: list[str]) -> Floats:
         return self.inputs.take(self.data.places[rows], names)
@@ -104,7 +102,10 @@ class Fold:
         data, some = self.data, self._some
         binned = bin_columns(self.take(some, names), SCREENING_BINS)
         halves = group_folds(data.groups[some], 2, np.random.default_rng(self.settings.seed))
-        return {h: steady_gains(binned, y[some], data.weight[h][some], halves) for h, y in data.y.items()}
+        return {
+            horizon: steady_gains(binned, y[some], data.weight[horizon][some] * self._factor, halves)
+            for horizon, y in data.y.items()
+        }
 
     def chosen(self, horizon: int) -> list[str]:
         """Return the part's age, the features of wear that a rule could name, and the screened ones."""
@@ -131,11 +132,8 @@ class Fold:
     def task(self, horizon: int, names: list[str] | None = None) -> Task:
         if names is None:
             names = [AGE, *self.screened(horizon)] if self.is_announced else self.chosen(horizon)
-        data, rows = self.data, self.rows
-        rows, weight = (
-            counted_rows(data, rows, horizon) if self._is_large else (rows, data.weight[horizon][rows])
-        )
-        labels = (data.y[horizon][rows], weight, data.groups[rows])
+        rows, weight = counted_rows(self.data, self.rows, horizon)
+        labels = (self.data.y[horizon][rows], weight, self.data.groups[rows])
         return Task(Sample(self.take(rows, names), *labels), [self.inputs.features[name] for name in names])
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.fitting import Fold
-from onwing.evaluation.large import COUNT_ROWS, can_halve
+from onwing.evaluation.large import calibrating, can_halve
 from onwing.evaluation.targets import Target
-from onwing.learners.base import Floats, Integers, group_folds, thinned
+from onwing.learners.base import Floats, Integers, group_folds
 from onwing.learners.tree import IntervalTree
 from onwing.parallel import thread_map
 from onwing.settings import Training
@@ -77,15 +77,15 @@ def assign_folds(data: Dataset, settings: Training, repeat: int) -> Integers:
 
 
 def fits_of(data: Dataset, settings: Training) -> int:
-    """Return how many models predict a repeat's folds: one each, or on a large fleet one for each half."""
-    return len(_held_together(data, assign_folds(data, settings, repeat=0)))
+    """Return how many models predict a repeat's folds."""
+    return len(held_together(data, assign_folds(data, settings, repeat=0)))
 
 
 def hold_out(
     data: Dataset, targets: Sequence[Target], folds: Integers, settings: Training
 ) -> dict[Target, HeldOut]:
     """Predict each fold from other folds."""
-    each = _held_together(data, folds)
+    each = held_together(data, folds)
     return _joined(_predict(data, targets, each, settings), each)
 
 
@@ -99,7 +99,7 @@ def cross_validate(data: Dataset, targets: Sequence[Target], folds: Integers, se
     def estimate(target: Target, name: str, fold: int) -> Floats:
         block, own = blocks[fold % len(blocks)], found[fold % len(blocks)][target]
         others = np.flatnonzero(folds[block] != fold)
-        others = others[thinned(len(others), COUNT_ROWS)] if in_halves else others
+        others = others[calibrating(data, block[others])] if in_halves else others
         predicted, truth = own.learners[name].predicted[others], own.truth[others]
         calibrated = target.calibrate(data, block[others], predicted, truth, settings.confidence)
         return np.array(calibrated.estimate(held_out[target].learners[name].predicted[folds == fold]))
@@ -117,7 +117,8 @@ def _in_halves(data: Dataset, folds: Integers) -> bool:
     return len(_apart(folds)) == 2 and can_halve(data)
 
 
-def _held_together(data: Dataset, folds: Integers) -> list[Integers]:
+def held_together(data: Dataset, folds: Integers) -> list[Integers]:
+    """Return the rows that each model is to predict: a fold's, or on a large fleet a half's."""
     if _in_halves(data, folds):
         return _apart(folds)
     return [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]

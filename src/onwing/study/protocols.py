@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from onwing.evaluation.dataset import Dataset
-from onwing.evaluation.folds import assign_folds
+from onwing.evaluation.folds import assign_folds, held_together
 from onwing.evaluation.past import pasts
 from onwing.labels.records import Records
 from onwing.learners.base import Integers, group_folds
@@ -34,15 +34,15 @@ class Split:
 
 def splits(data: Dataset, settings: Training, repeats: int, records: Records | None) -> Iterator[Split]:
     """The folds by aircraft are those of the ``evaluate`` stage. Without a calendar, give no ``records``."""
+    rows = np.arange(len(data.groups))
     for repeat in range(1, repeats + 1):
         rng = np.random.default_rng([settings.seed, repeat])
         for protocol, folds in (
             (BY_AIRCRAFT, assign_folds(data, settings, repeat)),
-            (RANDOM_ROWS, group_folds(np.arange(len(data.groups)), settings.folds, rng)),
+            (RANDOM_ROWS, group_folds(rows, settings.folds, rng)),
         ):
-            for fold in range(folds.max() + 1):
-                train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-                train = data.apart_from(test) if protocol == BY_AIRCRAFT else train
+            for fold, test in enumerate(held_together(data, folds)):
+                train = data.apart_from(test) if protocol == BY_AIRCRAFT else np.delete(rows, test)
                 yield Split(protocol, repeat, fold, data, train, test, data)
     if records:
         yield from forward(data, records)

@@ -35,7 +35,8 @@ def trained(data):
 def scores_of(data, trained):
     repeat = cross_validate(data, [Failures(20)], assign_folds(data, SETTINGS, repeat=1), SETTINGS)
     scores = list(score_repeat(data, repeat, TABLES["input_truth"].empty(), SETTINGS.confidence))
-    return {(row["learner"], row["metric"]): row["mean"] for row in summarise(scores, trained).to_dicts()}
+    summary = summarise(scores, {"failures_20": champion(trained, 20).learner})
+    return {(row["learner"], row["metric"]): row["mean"] for row in summary.to_dicts()}
 
 
 def test_sensors_that_only_identify_the_aircraft_beat_nothing():

@@ -66,8 +66,7 @@ def _reason(policy: dict[str, Any], action: str, alert: Alert, part: dict[str, A
         return f"{age} {amount(value)} {unit}; the interval is {amount(policy['interval'])}"
     if alert.signal == REMAINING:
         return f"{amount(value)} {unit} left; {step} at {amount(alert.threshold)} or less"
-    within = f"within {horizons_of([alert.signal])[0]:,} {unit}"
-    return f"{_percent(value)} chance of failure {within}; {step} at {_percent(alert.threshold)} or more"
+    return f"{_percent(value)} {_chance(alert, unit)}; {step} at {_percent(alert.threshold)} or more"
 
 
 def _due_in(policy: dict[str, Any], action: str, part: dict[str, Any]) -> float | None:
@@ -86,8 +85,11 @@ def condition(alert: Alert, unit: str) -> str:
     """Put one of the model's alerts in words."""
     if alert.signal == REMAINING:
         return f"its remaining life is {amount(alert.threshold)} {unit} or less"
-    within = f"within {horizons_of([alert.signal])[0]:,} {unit}"
-    return f"its chance of failure {within} is {_percent(alert.threshold)} or more"
+    return f"its {_chance(alert, unit)} is {_percent(alert.threshold)} or more"
+
+
+def _chance(alert: Alert, unit: str) -> str:
+    return f"chance of failure within {horizons_of([alert.signal])[0]:,} {unit}"
 
 
 def amount(value: float) -> str:

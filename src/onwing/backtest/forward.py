@@ -1,6 +1,5 @@
 """History replayed: retraining at a few past times, on what had been filed by each."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ import polars as pl
 from onwing.backtest.predictions import followed, with_folds, with_signals
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.fitting import Fold
-from onwing.evaluation.folds import assign_folds
+from onwing.evaluation.folds import assign_folds, held_together
 from onwing.evaluation.large import ENOUGH_FAILURES, is_large
-from onwing.evaluation.past import Past, pasts
+from onwing.evaluation.past import Past, pasts, until_next
 from onwing.evaluation.targets import Failures
 from onwing.evaluation.training import why_not_scored
 from onwing.labels.records import Records
@@ -40,9 +39,8 @@ def replay(
 ) -> Iterator[pl.DataFrame]:
     """Yield the rows of the table ``replayed``: for each cut, the flights before it and to the next."""
     cuts, settings = list(_retrainings(data, records)), settings.model_copy(update={"folds": FOLDS})
-    flights, end = followed(data.history, life_labels), pl.col("end")
-    for past, following in itertools.zip_longest(cuts, cuts[1:]):
-        in_use = (end > past.cut) & (following is None or end <= following.cut)
+    flights = followed(data.history, life_labels)
+    for past, in_use in until_next(cuts):
         later = data.places[data.instances.select(in_use).to_series().to_numpy()]
         remaining, chances, folds = _estimates(past.known, later, champions, settings)
         places = np.append(past.known.places, later)
@@ -69,7 +67,7 @@ def _estimates(
     The known rows' folds come last.
     """
     folds, rows = assign_folds(known, settings, repeat=0), np.arange(len(known.places))
-    each = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    each = held_together(known, folds)
     fits = [(rows, later), *((known.apart_from(own), known.places[own]) for own in each)]
     ahead, *apart = thread_map(
         lambda fit: _predict(Fold(known, fit[0], settings), fit[1], champions), fits, known.at_once

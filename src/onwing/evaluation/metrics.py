@@ -1,6 +1,7 @@
 """Scores, pooled over all the rows given and weighted by how much of each label was observed."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,22 @@ from onwing.learners.pruning import GAMMA
 ALERT_PROBABILITY = 0.5
 RELIABILITY_EDGES = (0.02, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95)
 
+# The study works a measure out for many models at once, in a frame.
+Number = TypeVar("Number", float, pl.Expr)
+
 
 def rmse(y: Floats, predicted: Floats, weight: Floats) -> float:
     return math.sqrt(np.average((y - predicted) ** 2, weights=weight))
+
+
+def explained(error: Number, baseline: Number) -> Number:
+    """Return the explained variability in per cent, given a learner's RMSE and the mean rule's."""
+    return 100 * (1 - (error / baseline) ** 2)
+
+
+def ccm(error: Number, baseline: Number, leaves: Number) -> Number:
+    """Return the cost-complexity measure, given a learner's RMSE and the mean rule's."""
+    return error + GAMMA * baseline * leaves
 
 
 def point_scores(
@@ -25,9 +39,9 @@ def point_scores(
     mae = float(np.average(np.abs(y - predicted), weights=weight))
     scores = {"rmse": error, "mae": mae, "rmae": math.sqrt(mae)}
     if baseline > 0:
-        scores["ev"] = 100 * (1 - (error / baseline) ** 2)
+        scores["ev"] = explained(error, baseline)
     if leaves is not None:
-        scores |= {"leaves": leaves, "ccm": error + GAMMA * baseline * leaves}
+        scores |= {"leaves": leaves, "ccm": ccm(error, baseline, leaves)}
     return scores
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -31,3 +32,10 @@ def pasts(data: Dataset, records: Records, shares: Sequence[float]) -> Iterator[
         labels, lives = (pl.concat(each) for each in zip(*filed.labels(), strict=True))
         known = Dataset.of(data.history, labels, lives, data.conditions, data.life_cap)
         yield Past(cut, replace(known, at_once=data.at_once), lives, filed.failures_to_learn())
+
+
+def until_next(cuts: Sequence[Past]) -> Iterator[tuple[Past, pl.Expr]]:
+    """Yield each past, with the condition on the flights that end after its cut and by the next."""
+    end = pl.col("end")
+    for past, following in zip_longest(cuts, cuts[1:]):
+        yield past, (end > past.cut) & (following is None or end <= following.cut)

@@ -1,11 +1,11 @@
 """Scores of every learner: by repeated cross-validation, and on a benchmark's test aircraft."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import polars as pl
 
-from onwing.evaluation import metrics
+from onwing.evaluation import BY_AIRCRAFT, TEST_SET, metrics
 from onwing.evaluation.calibration import Estimate
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import Repeat
@@ -14,8 +14,8 @@ from onwing.evaluation.targets import Failures
 from onwing.evaluation.training import Trained, champion, find
 from onwing.learners.base import Floats, Integers
 
-# A horizon, a protocol, a learner, and its metrics in one repeat.
-Scores = tuple[int, str, str, dict[str, float]]
+# A target, a protocol, a learner, and its metrics in one repeat.
+Scores = tuple[str, str, str, dict[str, float]]
 
 
 def score_repeat(data: Dataset, repeat: Repeat, truth: pl.DataFrame, confidence: float) -> Iterator[Scores]:
@@ -32,9 +32,9 @@ def score_repeat(data: Dataset, repeat: Repeat, truth: pl.DataFrame, confidence:
                 measured["leaf_coverage"] = metrics.coverage(
                     y, own.own_interval[:, 0], own.own_interval[:, 1], weight
                 )
-            yield horizon, "by_aircraft", learner, measured
+            yield target.name, BY_AIRCRAFT, learner, measured
         if (best := _true_expectation(data, truth, horizon)) is not None:
-            yield horizon, "by_aircraft", "best_possible", metrics.point_scores(y, best, mean_rule, weight)
+            yield target.name, BY_AIRCRAFT, "best_possible", metrics.point_scores(y, best, mean_rule, weight)
 
 
 def champions_bands(data: Dataset, repeat: Repeat, trained: list[Trained]) -> list[Floats]:
@@ -80,22 +80,19 @@ def score_test_set(inputs: Inputs, lives: pl.DataFrame, trained: list[Trained]) 
         predicted = np.maximum(own.model.predict(X), 0)
         measured = metrics.point_scores(y, predicted, mean_rule, weight, own.model.leaves)
         measured |= metrics.interval_scores(y, own.estimate(X), weight, own.calibration.confidence)
-        yield own.horizon, "test_set", own.learner, measured
+        yield Failures(own.horizon).name, TEST_SET, own.learner, measured
 
 
-def summarise(scores: list[Scores], trained: list[Trained], others: Sequence[tuple] = ()) -> pl.DataFrame:
-    """Return each metric's mean and spread over the repeats, with the champion's under that name too.
-
-    ``others`` holds another target's rows, each with one metric of one repeat.
-    """
+def summarise(scores: Iterable[Scores], champions: Mapping[str, str]) -> pl.DataFrame:
+    """Return each metric's mean and spread over the repeats, each target's champion under that name too."""
     rows = [
-        (Failures(horizon).name, protocol, name, metric, float(value))
-        for horizon, protocol, learner, measured in scores
-        for name in ([learner, "champion"] if learner == champion(trained, horizon).learner else [learner])
+        (target, protocol, name, metric, float(value))
+        for target, protocol, learner, measured in scores
+        for name in ([learner, "champion"] if learner == champions[target] else [learner])
         for metric, value in measured.items()
     ]
     keys = ["target", "protocol", "learner", "metric"]
-    frame = pl.DataFrame([*rows, *others], schema=[*keys, "value"], orient="row")
+    frame = pl.DataFrame(rows, schema=[*keys, "value"], orient="row")
     return frame.group_by(keys, maintain_order=True).agg(
         mean=pl.col("value").mean(), std=pl.col("value").std()
     )

@@ -52,9 +52,7 @@ class Trained:
         return self.calibration.estimate(np.maximum(self.model.predict(X), 0))
 
     def to_json(self) -> str:
-        parts = {"model": self.model.to_json(), "calibration": asdict(self.calibration)}
-        parts["wear"] = WEAR.dump_python(self.wear)
-        return json.dumps({"format": MODEL_FORMAT} | vars(self) | parts, allow_nan=False)
+        return store_model(vars(self) | {"calibration": asdict(self.calibration)})
 
     @classmethod
     def from_json(cls, text: str) -> Self:
@@ -62,6 +60,12 @@ class Trained:
         stored["model"] = LEARNERS[stored["learner"]].load(stored["model"])
         stored["calibration"] = Calibration(**stored["calibration"])
         return cls(**stored)
+
+
+def store_model(fields: dict[str, Any]) -> str:
+    """Return a model's fields as JSON, its ``model`` and ``wear`` among them."""
+    parts = {"model": fields["model"].to_json(), "wear": WEAR.dump_python(fields["wear"])}
+    return json.dumps({"format": MODEL_FORMAT} | fields | parts, allow_nan=False)
 
 
 def open_model(text: str) -> dict[str, Any]:

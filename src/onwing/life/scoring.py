@@ -6,22 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from onwing.evaluation import measures, metrics
+from onwing.evaluation import BY_AIRCRAFT, TEST_SET, measures, metrics
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import Repeat
 from onwing.evaluation.inputs import Inputs
-from onwing.evaluation.scoring import last_flights
+from onwing.evaluation.scoring import Scores, last_flights
 from onwing.learners.base import Floats, Integers, thinned
 from onwing.life.target import LIFE
-from onwing.life.training import TrainedLife, life_champion
+from onwing.life.training import TrainedLife
 
 # A part is near failure within this many times the shortest horizon.
 NEAR = 1.5
 SHOWN_ROWS = 1500
 BOOTSTRAPS = 2000
-
-# A protocol, a learner, and its metrics in one repeat.
-LifeScores = tuple[str, str, dict[str, float]]
 
 
 def _scores(
@@ -40,9 +37,7 @@ def _scores(
     return scores
 
 
-def score_repeat(
-    data: Dataset, repeat: Repeat, truth: pl.DataFrame, confidence: float
-) -> Iterator[LifeScores]:
+def score_repeat(data: Dataset, repeat: Repeat, truth: pl.DataFrame, confidence: float) -> Iterator[Scores]:
     """``truth`` is a simulator's expected remaining life, against which ``bias`` is measured."""
     known = truth.unique("flight_id").select("flight_id", "remaining")
     true = data.instances.join(known, on="flight_id", how="left", maintain_order="left")["remaining"]
@@ -60,7 +55,7 @@ def score_repeat(
             own["alpha_lambda"] = measures.alpha_lambda_accuracy(*whole)
         if not true.has_nulls() and not np.isfinite(data.life_cap):
             own["bias"] = 100 * (predicted.mean() / true.to_numpy().mean() - 1)
-        yield "by_aircraft", name, own
+        yield LIFE.name, BY_AIRCRAFT, name, _defined(own)
 
 
 def _shown_rows(data: Dataset) -> Integers:
@@ -81,7 +76,7 @@ def checks(data: Dataset, lives: list[Floats]) -> pl.DataFrame:
 
 def score_test_set(
     inputs: Inputs, lives: pl.DataFrame, trained: list[TrainedLife], near: float, confidence: float
-) -> Iterator[LifeScores]:
+) -> Iterator[Scores]:
     """Score the stored models at each test aircraft's last flight, with the truth capped and not."""
     rows, true = last_flights(inputs, lives)
     estimates = {own.learner: own.estimate(inputs.take(rows, own.inputs)) for own in trained}
@@ -101,16 +96,8 @@ def score_test_set(
         }
         for name, values in resampled.items():
             scores[f"{name}_low"], scores[f"{name}_high"] = np.quantile(values, [0.025, 0.975])
-        yield "test_set", own.learner, scores
+        yield LIFE.name, TEST_SET, own.learner, _defined(scores)
 
 
-def named(scores: list[LifeScores], trained: list[TrainedLife]) -> list[tuple[str, str, str, str, float]]:
-    """Return a row for each finite metric, with the champion's under that name too."""
-    best = life_champion(trained).learner
-    return [
-        (LIFE.name, protocol, name, metric, float(value))
-        for protocol, learner, measured in scores
-        for name in [learner, *["champion"] * (learner == best)]
-        for metric, value in measured.items()
-        if math.isfinite(value)
-    ]
+def _defined(scores: dict[str, float]) -> dict[str, float]:
+    return {metric: value for metric, value in scores.items() if math.isfinite(value)}

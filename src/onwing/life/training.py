@@ -1,12 +1,11 @@
 """Training one system's learners of remaining life, calibrated, and the champion among them."""
 
-import json
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from onwing.evaluation.training import MODEL_FORMAT, WEAR, Learnt, best_of, open_model
+from onwing.evaluation.training import Learnt, best_of, open_model, store_model
 from onwing.learners.base import Floats, Model
 from onwing.life.fitting import LIFE_LEARNERS
 from onwing.life.target import LIFE, LifeBands
@@ -39,8 +38,7 @@ class TrainedLife:
         return np.column_stack(bands.estimate(self.model.predict(X)))
 
     def to_json(self) -> str:
-        parts = {"model": self.model.to_json(), "wear": WEAR.dump_python(self.wear)}
-        return json.dumps({"format": MODEL_FORMAT} | vars(self) | parts, allow_nan=False)
+        return store_model(vars(self))
 
     @classmethod
     def from_json(cls, text: str) -> Self:

@@ -11,13 +11,13 @@ from onwing.backtest.policy import policy
 from onwing.backtest.trial import Trial
 from onwing.checks.expectations import row_count
 from onwing.errors import SettingsError
+from onwing.evaluation import BY_AIRCRAFT, FORWARD
 from onwing.graph import STAGES
 from onwing.sources.names import fold, hint
 from onwing.stages.instances import load_dataset
 from onwing.stages.labels import load_records
 from onwing.stages.work import Work
 from onwing.store.manifest import fingerprint
-from onwing.study.protocols import BY_AIRCRAFT, FORWARD
 from onwing.tables import TABLES
 
 # With no prices in the settings, costs are counted in planned removals.

@@ -5,6 +5,7 @@ from functools import partial
 import polars as pl
 
 from onwing.checks.expectations import Expectation
+from onwing.evaluation import BY_AIRCRAFT
 from onwing.evaluation.fitting import LEARNERS
 from onwing.evaluation.targets import Failures
 from onwing.life.fitting import LIFE_LEARNERS
@@ -16,7 +17,7 @@ from onwing.stages.resuming import results_of
 from onwing.stages.work import Work
 from onwing.study import tables
 from onwing.study.peers import PEERS, SUBSAMPLES
-from onwing.study.protocols import BY_AIRCRAFT, splits
+from onwing.study.protocols import splits
 from onwing.study.second_paper import SECOND_PAPER
 from onwing.study.trials import try_split
 

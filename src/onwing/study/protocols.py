@@ -1,19 +1,17 @@
 """The ways to split a data set: by aircraft, forward in time, and the papers' own, by random rows."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from onwing.evaluation import BY_AIRCRAFT, FORWARD, RANDOM_ROWS
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.folds import assign_folds, held_together
-from onwing.evaluation.past import pasts
+from onwing.evaluation.past import pasts, until_next
 from onwing.labels.records import Records
 from onwing.learners.base import Integers, group_folds
 from onwing.settings import Training
-
-BY_AIRCRAFT, FORWARD, RANDOM_ROWS = "by_aircraft", "forward", "random_rows"
 
 # The shares of the flights, in order of time, after which the forward protocol trains.
 FORWARD_CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
@@ -50,9 +48,8 @@ def splits(data: Dataset, settings: Training, repeats: int, records: Records | N
 
 def forward(data: Dataset, records: Records) -> Iterator[Split]:
     """Train on the flights up to a cut, as the records filed by then label them, and test on the next."""
-    cuts, end = list(pasts(data, records, FORWARD_CUTS)), data.instances["end"]
-    for fold, (past, following) in enumerate(itertools.zip_longest(cuts, cuts[1:])):
-        test = np.flatnonzero((end > past.cut) & (following is None or end <= following.cut))
+    for fold, (past, in_use) in enumerate(until_next(list(pasts(data, records, FORWARD_CUTS)))):
+        test = np.flatnonzero(data.instances.select(in_use).to_series())
         _, train, own = np.intersect1d(data.places, past.known.places, return_indices=True)
         if len(train) and len(test):
             yield Split(FORWARD, 1, fold, _relabelled(data, train, past.known, own), train, test, data)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from onwing import learners
 from onwing.errors import InputError
+from onwing.evaluation import RANDOM_ROWS, TEST_SET
 from onwing.evaluation.measures import continuous_fit
 from onwing.learners.base import Floats, Integers, thinned
 from onwing.progress import log
@@ -24,7 +25,7 @@ METHODS = {
     "Boosted Tree": "BoostedTreeRegressor",
     NETWORK: "BoostedNetworkRegressor",
 }
-PAPER, HONEST = "random_rows", "test_set"
+PAPER, HONEST = RANDOM_ROWS, TEST_SET
 FEWEST_ROWS = 30
 # A row's neighbours are sought among all training rows. Rows are scored only up to so many distances.
 MOST_DISTANCES = 10**10

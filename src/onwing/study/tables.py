@@ -5,10 +5,12 @@ import itertools
 import numpy as np
 import polars as pl
 
+from onwing.evaluation.metrics import ccm, explained
 from onwing.learners.base import Floats
-from onwing.learners.pruning import GAMMA
 from onwing.study import BASELINES
 from onwing.study.statistics import corrected_t_test, table_gamma
+
+METRICS = ("rmse", "mae", "rmae", "ev", "leaves", "ccm", "table_ccm", "fit_seconds")
 
 _CASE = ["target", "protocol"]
 _MODEL = ["learner", "resolution"]
@@ -40,15 +42,12 @@ def _metrics(sums: pl.DataFrame) -> pl.DataFrame:
         rmse=rmse,
         mae=mae,
         rmae=mae.sqrt(),
-        ev=pl.when(baseline > 0).then(100 * (1 - (rmse / baseline) ** 2)),
+        ev=pl.when(baseline > 0).then(explained(rmse, baseline)),
         leaves=leaves,
-        ccm=rmse + GAMMA * baseline * leaves,
+        ccm=ccm(rmse, baseline, leaves),
         table_ccm=pl.when(~pl.col("learner").is_in(BASELINES)).then(rmse + pl.col("gamma") * leaves),
         fit_seconds=pl.col("seconds") / pl.col("count"),
     )
-
-
-METRICS = ("rmse", "mae", "rmae", "ev", "leaves", "ccm", "table_ccm", "fit_seconds")
 
 
 def _pooled(trials: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -63,6 +62,7 @@ def scores(trials: pl.DataFrame) -> pl.DataFrame:
     the spread of the folds' own scores would say little.
     """
     model, repeat = [*_CASE, *_MODEL], [*_CASE, *_MODEL, "repeat"]
+    value = pl.col("value")
 
     def long(frame: pl.DataFrame) -> pl.DataFrame:
         return (
@@ -71,7 +71,6 @@ def scores(trials: pl.DataFrame) -> pl.DataFrame:
             .filter(value.is_finite())
         )
 
-    value = pl.col("value")
     others = _metrics(trials.with_columns(pl.col(_SUMS).sum().over(repeat) - pl.col(_SUMS)))
     errors = (
         long(others)

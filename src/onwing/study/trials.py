@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from onwing.evaluation import BY_AIRCRAFT
 from onwing.evaluation.fitting import LEARNERS, Fold, Task, fit_tree
 from onwing.evaluation.targets import Failures
 from onwing.features.catalog import AGE
@@ -16,7 +17,7 @@ from onwing.life.fitting import LifeFold
 from onwing.life.target import LIFE
 from onwing.settings import Training
 from onwing.study.peers import PEERS
-from onwing.study.protocols import BY_AIRCRAFT, Split
+from onwing.study.protocols import Split
 from onwing.study.second_paper import SECOND_PAPER
 
 Trial = dict[str, Any]

@@ -16,6 +16,7 @@ from onwing.pipelines.assembly import definitions_for, folder_for_steps
 from onwing.pipelines.home import RUN_LOCK, dagster_home, history
 from onwing.pipelines.jobs import AS_OF_TAG, COMMAND_LINE_TAG, name_origins
 from onwing.pipelines.pruning import prune_as_of
+from onwing.pipelines.run_logs import synced_at_end
 from onwing.progress import log
 
 if TYPE_CHECKING:
@@ -31,9 +32,10 @@ class InProcess:
         self._definitions, self._instance = definitions, instance
 
     def execute(self, job: str, system: str | None, **options: Any) -> Any:
-        return self._definitions.resolve_job_def(job).execute_in_process(
-            instance=self._instance, partition_key=system, raise_on_error=False, **options
-        )
+        with synced_at_end():
+            return self._definitions.resolve_job_def(job).execute_in_process(
+                instance=self._instance, partition_key=system, raise_on_error=False, **options
+            )
 
     def all_of(self, chains: Sequence[Callable[[], list[str]]]) -> list[str]:
         return [problem for chain in chains for problem in chain()]

@@ -46,9 +46,13 @@ def clear_aside(folder: Path, older_than: float | None = None) -> None:
 
 
 def put_in_place(aside: Path, path: Path) -> None:
-    with aside.open("rb+") as written:
-        os.fsync(written.fileno())
+    sync_file(aside)
     aside.replace(path)
+
+
+def sync_file(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def sync_folder(folder: Path) -> None:

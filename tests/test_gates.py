@@ -71,8 +71,7 @@ def test_each_kind_of_expectation_fails_alone_and_shows_the_row(fleet, table, sp
     assert {row["aircraft_id"] for row in verdict.samples} == {"A"}
 
 
-def test_wide_shards_are_judged_a_part_at_a_time(fleet, monkeypatch):
-    monkeypatch.setattr("onwing.checks.new_rows.COLUMNS_AT_ONCE", 1)
+def test_offenders_are_counted_across_shards(fleet):
     work, star = Work(fleet, "moments", None, recipe=""), fleet.slot("star")
     work.include(star, star.manifest(), ["flights"])
     moments, spoil = fleet.table("moments"), first_row("variance:egt", -1.0)
@@ -85,11 +84,10 @@ def test_wide_shards_are_judged_a_part_at_a_time(fleet, monkeypatch):
     ]
 
 
-def test_a_very_wide_shard_is_judged_some_columns_at_a_time(fleet, monkeypatch):
-    monkeypatch.setattr("onwing.checks.new_rows.WIDEST_QUERY", 12)
+def test_every_feature_is_judged(fleet):
     names = fleet.table("features").columns
     assert len(names) > 14 and not failed(fleet, "features", lambda frame: frame)
-    for name in names[-4:]:
+    for name in names[2::3]:
         (verdict,) = failed(fleet, "features", first_row(name, float("inf")))
         assert verdict.observed == 1
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from onwing.sql import identifier
-from onwing.tables.schema import Column, Table
+from onwing.tables.schema import Bound, Column, Table
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Expectation:
 
     ``offenders`` is the condition that picks the rows to show when it does not.
     ``key`` names the columns, if it expects that no two rows share them.
-    ``is_wide`` marks a count of offenders that needs the undeclared columns of a table in blocks.
+    ``bound`` is on undeclared columns. The measure then sees only the rows that break it.
     """
 
     table: str
@@ -24,7 +24,7 @@ class Expectation:
     high: float = math.inf
     offenders: str | None = None
     key: tuple[str, ...] = ()
-    is_wide: bool = False
+    bound: Bound | None = None
 
 
 def no_rows(table: str, text: str, offenders: str) -> Expectation:
@@ -64,8 +64,8 @@ def declared(table: Table) -> Iterator[Expectation]:
         yield no_rows(table.name, f"every {name} is in {other}", unknown)
     for text, offenders in table.rules.items():
         yield no_rows(table.name, text, offenders)
-    for text, offenders in table.rules_of_others.items():
-        yield replace(no_rows(table.name, text, offenders), is_wide=True)
+    for text, bound in table.rules_of_others.items():
+        yield replace(no_rows(table.name, text, "true"), bound=bound)
 
 
 def _range(table: str, column: Column) -> Iterator[Expectation]:

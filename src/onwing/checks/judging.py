@@ -33,15 +33,14 @@ def judge(snapshot: Snapshot, expectations: list[Expectation]) -> list[Verdict]:
         for table in in_blocks:
             database.execute(f"CREATE VIEW {table} AS {new_rows.narrow(snapshot, table)}")
         expectations = [_narrowed(database, e) if e.key else e for e in expectations]
-        wide = [e for e in expectations if e.is_wide]
-        observed, samples = _measured(database, [e for e in expectations if not e.is_wide])
-        observed |= dict.fromkeys(wide, 0.0)
-        for table in {e.table for e in wide}:
-            for query in new_rows.wide(snapshot, table):
-                database.execute(f"CREATE OR REPLACE VIEW {table} AS {query}")
-                counts, more = _measured(database, [e for e in wide if e.table == table])
-                observed |= {e: observed[e] + count for e, count in counts.items()}
-                samples = more | samples
+        observed, samples = _measured(database, [e for e in expectations if not e.bound])
+        observed |= {e: 0.0 for e in expectations if e.bound}
+        for expectation, rows in new_rows.out_of_bounds(snapshot, expectations):
+            database.register("breaking", rows)
+            database.execute(f"CREATE OR REPLACE VIEW {expectation.table} AS FROM breaking")
+            counts, more = _measured(database, [expectation])
+            observed[expectation] += counts[expectation]
+            samples = more | samples
     passed = within_bounds([(e.low, observed[e], e.high) for e in expectations])
     return [
         _verdict(e, holds, observed[e], samples.get(e)) for e, holds in zip(expectations, passed, strict=True)

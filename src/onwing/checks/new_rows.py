@@ -1,20 +1,20 @@
-"""The SQL for the rows that a gate must see of a table in blocks. Kept shards have passed it already."""
+"""The rows that a gate must see of a table in blocks. Kept shards have passed it already."""
 
+import math
 from collections.abc import Iterable, Iterator
 
-from onwing.sql import identifier
+import numpy as np
+import polars as pl
+
+from onwing.checks.expectations import Expectation
 from onwing.store.manifest import Shard
 from onwing.store.snapshot import Snapshot, read_query
 from onwing.tables import TABLES
-
-# DuckDB holds about 5 kB for each column of each file that one query unites.
-COLUMNS_AT_ONCE = 60_000
-# Each of its threads holds about 50 kB for each column that a query computes with.
-WIDEST_QUERY = 8192
+from onwing.tables.schema import Bound
 
 
 def narrow(snapshot: Snapshot, table: str) -> str:
-    """Return the declared columns of the new shards, and one kept row to show that the table has rows."""
+    """Return SQL for the new shards' declared columns, and one kept row to show that the table has rows."""
 
     def rows(shards: Iterable[Shard]) -> str:
         paths = [snapshot.path(table, shard, checked=False) for shard in shards]
@@ -26,20 +26,30 @@ def narrow(snapshot: Snapshot, table: str) -> str:
     return new
 
 
-def wide(snapshot: Snapshot, table: str) -> Iterator[str]:
-    """Yield the new shards with their undeclared columns, a part at a time."""
-    declared = TABLES[table].schema
-    new = [own for own in snapshot.shards(table) if snapshot.is_new(own) and own.columns > len(declared)]
-    step = max(1, COLUMNS_AT_ONCE // max((shard.columns for shard in new), default=1))
-    for first in range(0, len(new), step):
-        shards = new[first : first + step]
-        query = read_query(table, [snapshot.path(table, shard) for shard in shards])
-        if max(shard.columns for shard in shards) <= WIDEST_QUERY:
-            yield query
-            continue
-        names = (name for shard in shards for name in snapshot.as_stored(table, shard).collect_schema())
-        others = [name for name in dict.fromkeys(names) if name not in declared]
-        # In a power of two of hands, each gets every kind of column. A row may count in several.
-        hands = 1 << (len(others) // WIDEST_QUERY).bit_length()
-        for hand in range(hands):
-            yield f"SELECT {', '.join(map(identifier, [*declared, *others[hand::hands]]))} {query}"
+def out_of_bounds(
+    snapshot: Snapshot, expectations: list[Expectation]
+) -> Iterator[tuple[Expectation, pl.DataFrame]]:
+    """Yield the new rows that break each ``bound``, a shard at a time.
+
+    DuckDB would take most of a millisecond, and 50 kB, for each of perhaps 100,000 columns.
+    """
+    bounds = {e: e.bound for e in expectations if e.bound}
+    for table in {e.table for e in bounds}:
+        declared = TABLES[table].schema
+        for shard in filter(snapshot.is_new, snapshot.shards(table)):
+            frame = snapshot.as_stored(table, shard).collect()
+            numbers = [column for column in frame if column.dtype.is_float() and column.name not in declared]
+            for expectation, bound in bounds.items():
+                if expectation.table == table and (rows := _breaking(numbers, bound, frame.height)).any():
+                    yield expectation, pl.DataFrame([frame[name] for name in declared]).filter(rows)
+
+
+def _breaking(numbers: list[pl.Series], bound: Bound, height: int) -> np.ndarray:
+    """A column's sum, or its least value, shows whether its rows need a look."""
+    rows = np.zeros(height, bool)
+    for column in (own for own in numbers if own.name.startswith(bound.prefix) and own.count()):
+        if bound.low is None and not math.isfinite(column.sum()):
+            rows |= (~column.alias("").is_finite()).fill_null(False).to_numpy()
+        elif bound.low is not None and column.min() < bound.low:  # type: ignore[operator]
+            rows |= column.to_numpy() < bound.low
+    return rows

@@ -1,6 +1,6 @@
 """Moments and features: computed once for the whole fleet, with nothing fitted."""
 
-from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, Column, Table
+from onwing.tables.schema import AIRCRAFT_ID, FLIGHT_ID, Bound, Column, Table
 from onwing.tables.star import BLOCK_COLUMNS
 
 _CATALOG_COLUMNS = (
@@ -12,12 +12,6 @@ _CATALOG_COLUMNS = (
     Column("system", "text", "The system whose part it describes", nullable=True),
     Column("position", "text", "That part's position, or a fault code's", nullable=True),
 )
-
-
-def _not_finite(pattern: str) -> str:
-    """Pick rows with an infinity or NaN in any column whose name matches. DuckDB sorts NaN last."""
-    return f"greatest(unpack(abs(COLUMNS('{pattern}')))) >= 'inf'::DOUBLE"
-
 
 FEATURE_TABLES = (
     Table(
@@ -33,8 +27,8 @@ FEATURE_TABLES = (
         key=("flight_id", "resolution", "window_start"),
         references={"flight_id": "flights"},
         rules_of_others={
-            "no variance is negative": "least(*COLUMNS('^variance:')) < 0",
-            "every mean and variance is finite": _not_finite("^(mean|variance):"),
+            "no variance is negative": Bound("variance:", low=0),
+            "every mean and variance is finite": Bound(),
         },
         others="`count:SENSOR`, `mean:SENSOR` and `variance:SENSOR`; exported without `:SENSOR`",
         in_blocks=True,
@@ -69,7 +63,7 @@ FEATURE_TABLES = (
         (AIRCRAFT_ID, FLIGHT_ID),
         key=("flight_id",),
         references={"flight_id": "flights"},
-        rules_of_others={"every feature is finite or null": _not_finite(" ")},
+        rules_of_others={"every feature is finite or null": Bound()},
         others="one per feature",
         others_listed_in=("feature_catalog", "feature"),
         in_blocks=True,

@@ -37,6 +37,14 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """The undeclared numbers whose names start with ``prefix`` are at least ``low``, or with none, finite."""
+
+    prefix: str = ""
+    low: float | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     """One table.
 
@@ -46,7 +54,7 @@ class Table:
     references : for a column, the table that must hold its values in a column of the same name.
     rules : for each further expectation, the SQL condition that picks the rows of ``t`` that break it.
     others : what the undeclared columns hold, if the table has any.
-    rules_of_others : the rules that look at those columns.
+    rules_of_others : the expectations of those columns.
     others_listed_in : the table and column that give their order, if it is not the alphabet's or the shards'.
     in_blocks : whether its shards are kept from run to run, and gated only when they are new.
     hides_nan : whether a NaN in its other columns is read as null.
@@ -61,7 +69,7 @@ class Table:
     rules: dict[str, str] = field(default_factory=dict)
     may_be_empty: bool = False
     others: str = ""
-    rules_of_others: dict[str, str] = field(default_factory=dict)
+    rules_of_others: dict[str, Bound] = field(default_factory=dict)
     others_listed_in: tuple[str, str] | None = None
     in_blocks: bool = False
     hides_nan: bool = False

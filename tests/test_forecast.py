@@ -3,11 +3,15 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 import pytest
-from support import configure, run
+from support import SMALL, configure, next_flight, run
 
 from onwing.discovery import init_fleet
 from onwing.errors import SettingsError
 from onwing.evaluation.training import Trained
+from onwing.fleet import Fleet
+from onwing.graph import JOBS
+from onwing.stages.runner import run_stage
+from onwing.wear.curve import Curve
 
 
 def append(folder, table, **row):
@@ -149,3 +153,20 @@ def test_a_misspelt_condition_is_named(fleet_copy):
     configure(fleet_copy, sensors={"conditions": ["oil_presure"]})
     with pytest.raises(SettingsError, match=r"sensors\.conditions names 'oil_presure'.*'oil_pressure'"):
         run(fleet_copy, "train")
+
+
+def test_the_wear_curve_is_followed_only_along_changed_lives_and_gives_the_same(fleet_copy, monkeypatch):
+    fleet, asked, remaining = Fleet.open(fleet_copy, quick=True), [], Curve.remaining
+    monkeypatch.setattr(Curve, "remaining", lambda *given: asked.append(len(given[2])) or remaining(*given))
+    next_flight(fleet)
+    path, early = fleet_copy / "input/readings/OW-002.parquet", pl.int_range(pl.len()) < 300
+    pl.read_parquet(path.read_bytes()).with_columns(pl.col("hyd_pressure") - 20 * early).write_parquet(path)
+    for stage in (*JOBS["fleet"], "labels", "forecast"):
+        run_stage(fleet, stage, "hydraulics")
+    tables = {name: fleet.table(name, "hydraulics") for name in ("wear_curves", "rule_inputs", "forecast")}
+
+    fleet.slot("forecast", "hydraulics").manifest_path.unlink()
+    run_stage(fleet, "forecast", "hydraulics")
+    assert 0 < asked[0] < 2 * SMALL.flights and asked[1:] == [fleet.table("flights").height]
+    for name, kept in tables.items():
+        assert fleet.table(name, "hydraulics").equals(kept)

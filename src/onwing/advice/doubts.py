@@ -13,6 +13,9 @@ from onwing.advice.sensors import SILENT, STUCK, Sensors
 from onwing.evaluation.inputs import KEY_SHARE, Inputs
 from onwing.evaluation.training import Trained
 
+_UNPLACED = "the operating conditions were unread or unlike any in training"
+_UNRECORDED = "the sensors that matter gave no readings"
+
 
 def key_sensors(models: list[Trained], inputs: Inputs) -> list[str]:
     sensors = set()
@@ -30,14 +33,17 @@ def key_sensors(models: list[Trained], inputs: Inputs) -> list[str]:
 
 def doubts(inputs: Inputs, sensors: list[str]) -> pl.Series:
     """Return, for every row of the history, what is wrong with those sensors' readings, or null."""
-    rows, read = inputs.history.instances.height, Sensors(inputs.history)
-    found, unrecorded = np.full(rows, "", object), np.full(rows, len(sensors) > 1)
+    rows, read = len(inputs.history), Sensors(inputs.history)
+    faults, unrecorded = dict[str, np.ndarray](), np.full(rows, len(sensors) > 1)
     for sensor in sensors:
-        unrecorded &= read.silent(sensor)
-        found[read.silent(sensor)] += f", {sensor} {SILENT}"
-        found[read.stuck(sensor)] += f", {sensor} {STUCK}"
+        silent = read.silent(sensor)
+        faults |= {f"{sensor} {SILENT}": silent, f"{sensor} {STUCK}": read.stuck(sensor)}
+        unrecorded &= silent
     if sensors and inputs.wear:
-        unplaced = inputs.wear.signals.unplaced(inputs.history)
-        found[unplaced] += ", the operating conditions were unread or unlike any in training"
-    found[unrecorded] = "the sensors that matter gave no readings"
-    return pl.Series([text.removeprefix(", ") or None for text in found], dtype=pl.String)
+        faults[_UNPLACED] = inputs.wear.signals.unplaced(inputs.history)
+    found: dict[int, list[str]] = collections.defaultdict(list)
+    for fault, marked in faults.items():
+        for row in np.flatnonzero(marked).tolist():
+            found[row].append(fault)
+    texts = pl.Series([_UNRECORDED if unrecorded[row] else ", ".join(own) for row, own in found.items()])
+    return pl.repeat(None, rows, dtype=pl.String, eager=True).scatter(list(found), texts.cast(pl.String))

@@ -41,9 +41,13 @@ def evidence(
         .unique(PLACE, keep="first", maintain_order=True)
         .with_columns(rule_agrees=(high - low < APART) | ((high - low < FAR_APART) & (high < 3 * low)))
     )
+    places = inputs.history.rows_of(shown)
+    shown = shown.with_columns(
+        row=places, warning=pl.Series(warnings(wording, places, ranges), dtype=pl.String)
+    )
     frames = []
     for (horizon,), parts in shown.partition_by("horizon", as_dict=True).items():
-        rows, best = inputs.history.rows_of(parts), champion(trained, horizon)
+        rows, best = parts["row"].to_numpy(), champion(trained, horizon)
         is_new = parts["status"] == RENEWED
 
         def flown(values: list, is_new: pl.Series = is_new) -> pl.Series:
@@ -60,7 +64,6 @@ def evidence(
                     parts["condition"]
                 ),
                 drivers=flown(drivers(best, inputs, rows)),
-                warning=pl.Series(warnings(wording, rows, ranges), dtype=pl.String),
                 inputs=flown([_json(best.inputs, own) for own in values]),
             )
         )
@@ -70,7 +73,7 @@ def evidence(
 def _fired(tree: Trained, wording: Wording, parts: pl.DataFrame) -> list[str | None]:
     ids = rule_ids(tree_of(tree))
     paths = {ids[node]: path for node, _, path in tree_of(tree).paths()}
-    X = wording.inputs.take(wording.inputs.history.rows_of(parts), tree.inputs)
+    X = wording.inputs.take(parts["row"].to_numpy(), tree.inputs)
     return [
         wording.describe(paths.get(rule_id, []), tree.inputs, X[[place]])[0] or None
         for place, rule_id in enumerate(parts["rule_id"])

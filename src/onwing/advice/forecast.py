@@ -9,6 +9,7 @@ from onwing.advice.status import DOUBTFUL, NOT_SCORED, RENEWED, SCORED
 from onwing.evaluation.calibration import Estimate
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained, champion, find
+from onwing.learners.base import Integers
 from onwing.tables.schema import PLACE
 
 
@@ -59,29 +60,25 @@ def forecast(parts: pl.DataFrame, inputs: Inputs, trained: list[Trained], usage_
     """
     horizons = sorted({t.horizon for t in trained})
     sensors = key_sensors([champion(trained, horizon) for horizon in horizons], inputs)
-    history = inputs.history.instances.with_columns(doubt=doubts(inputs, sensors))
+    history = inputs.history.instances.with_columns(doubt=doubts(inputs, sensors)).with_row_index("row")
     sound = (
         history.filter(pl.col("doubt").is_null())
-        .sort("sequence")
-        .unique(PLACE, keep="last")
-        .select(*PLACE, sound_flight="flight_id", sound_sequence="sequence")
+        .group_by(PLACE)
+        .agg(sound_row=pl.max("row"), sound_sequence=pl.max("sequence"))
     )
-    parts = parts.join(
-        history.select("flight_id", "position", "doubt"), on=["flight_id", "position"], maintain_order="left"
-    ).join(sound, on=PLACE, how="left", maintain_order="left")
-    last_sound = parts.with_columns(
-        flight_id=pl.when(pl.col("sound_sequence") > pl.col("renewed_after"))
-        .then("sound_flight")
-        .otherwise("flight_id")
-    )
+    rows = inputs.history.rows_of(parts)
+    parts = parts.with_columns(history["doubt"].gather(rows))
+    parts = parts.join(sound, on=PLACE, how="left", maintain_order="left")
+    has_sound = (parts["sound_sequence"] > parts["renewed_after"]).fill_null(False)
+    last_sound = np.where(has_sound, parts["sound_row"].fill_null(0), rows)
     is_new, is_doubtful = parts["renewed_after"] == parts["sequence"], parts["doubt"].is_not_null()
 
     successor = pl.lit("; this is for the part that replaces it") + pl.Series(
         [_how_used(age, usage_unit) for age in parts["starting_age"]]
     )
 
-    def estimate(model: Trained, instances: pl.DataFrame) -> np.ndarray:
-        return np.array(model.estimate(inputs.take(inputs.history.rows_of(instances), model.inputs)))
+    def estimate(model: Trained, at: Integers) -> np.ndarray:
+        return np.array(model.estimate(inputs.take(at, model.inputs)))
 
     frames, floor = [], np.zeros((len(Estimate._fields), parts.height))
     for horizon in horizons:
@@ -90,8 +87,8 @@ def forecast(parts: pl.DataFrame, inputs: Inputs, trained: list[Trained], usage_
             find(trained, horizon, "age"),
             find(trained, horizon, "ingpret"),
         )
-        numbers = estimate(best, parts)
-        cautious = np.maximum.reduce([numbers, estimate(age, parts), estimate(best, last_sound)])
+        numbers = estimate(best, rows)
+        cautious = np.maximum.reduce([numbers, estimate(age, rows), estimate(best, last_sound)])
         numbers = np.where(
             is_new,
             np.array(age.estimate(parts.select("starting_age").to_numpy())),
@@ -100,7 +97,7 @@ def forecast(parts: pl.DataFrame, inputs: Inputs, trained: list[Trained], usage_
         # Each horizon has its own model, but a longer one holds every failure of a shorter.
         floor = np.maximum(floor, numbers)
         ids = rule_ids(tree_of(tree))
-        leaves = tree_of(tree).apply(inputs.take(inputs.history.rows_of(parts), tree.inputs))
+        leaves = tree_of(tree).apply(inputs.take(rows, tree.inputs))
         frames.append(
             parts.with_columns(
                 *(pl.Series(name, values) for name, values in zip(Estimate._fields, floor, strict=True)),

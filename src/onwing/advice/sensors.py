@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onwing.features.catalog import IN_FLIGHT
-from onwing.learners.base import Floats
+from onwing.learners.base import Floats, Integers
 from onwing.wear.history import History, seldom_still
 
 SILENT, STUCK = "has no readings", "is stuck"
@@ -33,9 +33,10 @@ class Sensors:
     def silent(self, sensor: str) -> NDArray[np.bool_]:
         return np.isnan(self.means(sensor))
 
-    def stuck(self, sensor: str) -> NDArray[np.bool_]:
+    def stuck(self, sensor: str, rows: Integers | slice = slice(None)) -> NDArray[np.bool_]:
         """Mark the rows in which it did not vary, in the shortest window that can tell, if that is rare."""
         if sensor not in self._variances:
-            return np.zeros(len(self.means(sensor)), bool)
+            return np.zeros(len(self.means(sensor)[rows]), bool)
         variances = self._values[self._variances[sensor]]
-        return (variances == 0) & seldom_still(variances)
+        still = variances[rows] == 0
+        return still & (still.any() and seldom_still(variances))

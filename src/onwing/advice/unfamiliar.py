@@ -34,14 +34,14 @@ def warnings(wording: Wording, rows: Integers, ranges: pl.DataFrame) -> list[str
     firsts = rows + 1 - history.instances["sequence"].to_numpy()[rows]
     limits = ranges.select("sensor", "low", "high").rows_by_key("sensor", unique=True)
     for sensor in read.names:
-        values, unit = read.means(sensor)[rows], wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
-        silent = read.silent(sensor)
-        so_far = np.append(0, np.cumsum(~silent))
-        # One that this aircraft seldom had is not missed.
-        is_usual = 2 * (so_far[rows] - so_far[firsts]) > rows - firsts
-        for place in np.flatnonzero(silent[rows] & is_usual):
-            found[place].append(f"{sensor} {SILENT}")
-        for place in np.flatnonzero(read.stuck(sensor)[rows]):
+        means, unit = read.means(sensor), wording.unit(Feature.pair(sensor, IN_FLIGHT)[0].feature)
+        values = means[rows]
+        for place in np.flatnonzero(np.isnan(values)):
+            earlier = means[firsts[place] : rows[place]]
+            # One that this aircraft seldom had is not missed.
+            if 2 * np.count_nonzero(~np.isnan(earlier)) > len(earlier):
+                found[place].append(f"{sensor} {SILENT}")
+        for place in np.flatnonzero(read.stuck(sensor, rows)):
             found[place].append(f"{sensor} {STUCK}")
         if sensor in limits:
             low, high = limits[sensor]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from onwing.learners.base import Floats, Integers
+from onwing.wear.curve import Curve
 from onwing.wear.history import History
-from onwing.wear.model import Wear
+from onwing.wear.model import Follow, Wear
 
 # A sensor matters to an input, or to a model, if it accounts for this share of it.
 KEY_SHARE = 0.05
@@ -16,9 +17,9 @@ KEY_SHARE = 0.05
 class Inputs:
     """Each input's value in every row of a history."""
 
-    def __init__(self, history: History, wear: Wear | None) -> None:
+    def __init__(self, history: History, wear: Wear | None, follow: Follow = Curve.remaining) -> None:
         self.history, self.wear = history, wear
-        fitted = dict(wear.features(history)) if wear else {}
+        fitted = dict(wear.features(history, follow)) if wear else {}
         self.features = {feature.feature: feature for feature in (*history.features, *fitted)}
         self.values: Mapping[str, Floats] = ChainMap(
             {feature.feature: values for feature, values in fitted.items()},

@@ -10,20 +10,23 @@ from onwing.settings import Features
 def code_features(flights: pl.DataFrame, messages: pl.DataFrame, settings: Features) -> Columns:
     """Return, for each of the commonest fault codes, how often it came of late and how long ago."""
     messages = _with_usage(within_log(messages, flights).drop_nulls("flight_id"), flights)
-    counts = messages.group_by("code", "flight_id").agg(pl.len(), pl.col("came_at").max())
+    # Numbers are far quicker than ids to join and group on, which is done for every code.
+    clock = flights.select("flight_id", "usage", aircraft=pl.col("aircraft_id").rle_id()).with_row_index()
+    messages = messages.join(clock.select("flight_id", "index"), on="flight_id")
+    counts = messages.group_by("code", "index").agg(pl.len(), pl.col("came_at").max())
     totals = counts.group_by("code").agg(pl.col("len").sum()).sort("len", "code", descending=[True, False])
     columns: Columns = {}
     for code in sorted(totals["code"].head(settings.max_codes)):
-        each = flights.select("aircraft_id", "flight_id", "usage").join(
-            counts.filter(code=code), on="flight_id", how="left", maintain_order="left"
+        each = clock.drop("flight_id").join(
+            counts.filter(code=code), on="index", how="left", maintain_order="left"
         )
         for span in sorted(set(settings.code_windows)):
-            recent = pl.col("len").fill_null(0).rolling_sum(span, min_samples=1).over("aircraft_id")
+            recent = pl.col("len").fill_null(0).rolling_sum(span, min_samples=1).over("aircraft")
             feature = Feature(
                 f"code {code} count {over_last(span)}", "code", window=over_last(span), span=span
             )
             columns[feature] = each.select(recent).to_series()
-        since = pl.col("usage") - pl.col("came_at").cum_max().forward_fill().over("aircraft_id")
+        since = pl.col("usage") - pl.col("came_at").cum_max().forward_fill().over("aircraft")
         # Left to grow, it would tell aircraft and dates apart.
         since = pl.min_horizontal(since.round(9), settings.code_memory)
         columns[Feature(f"usage since code {code}", "since")] = each.select(since).to_series()

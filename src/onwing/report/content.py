@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from onwing.advice.status import DOUBTFUL
 from onwing.alerts.journal import Journal
 from onwing.alerts.webhook import unsent
@@ -12,6 +14,7 @@ from onwing.freshness import Freshness
 from onwing.graph import JOBS
 from onwing.published import Tables
 from onwing.report.cautions import cautions
+from onwing.report.removal_rates import removal_rates
 from onwing.verdict import Verdict
 
 Row = dict[str, Any]
@@ -57,30 +60,31 @@ class Content:
     systems: list[System]
     gates: list[Gate]
     notices: list[str]
+    removal_rates: pl.DataFrame
 
 
 def gather(fleet: Fleet) -> Content:
     """Return what there is to report. Only the tables behind the notices have been read."""
-    tables = Tables(fleet, Freshness(fleet), (*JOBS["fleet"], "worklist"), None)
-    systems = [_system(fleet, name) for name in fleet.systems()]
-    gates = _gates(fleet, "fleet", None) + [
-        gate for system in systems for gate in _gates(fleet, "system", system.name)
+    freshness, of_systems = Freshness(fleet), Freshness.of_systems(fleet)
+    tables = Tables(fleet, freshness, (*JOBS["fleet"], "worklist"), None)
+    systems = [_system(fleet, name, own) for name, own in of_systems.items()]
+    gates = _gates(fleet, "fleet", None, freshness) + [
+        gate for name, own in of_systems.items() for gate in _gates(fleet, "system", name, own)
     ]
     notices = [*_notices(systems), *_undelivered(fleet, tables), *cautions(tables, fleet.settings)]
-    return Content(tables, systems, gates, notices)
+    return Content(tables, systems, gates, notices, removal_rates(tables, fleet.settings))
 
 
-def _system(fleet: Fleet, name: str) -> System:
-    freshness = Freshness(fleet, name)
+def _system(fleet: Fleet, name: str, freshness: Freshness) -> System:
     tables = Tables(fleet, freshness, (*JOBS["system"], *JOBS["compare"]), name)
     ata = fleet.settings.systems[name].ata if name in fleet.settings.systems else None
     problem, has_study = freshness.problem("forecast"), not freshness.problem("study")
     return System(name, problem, tables.snapshot.facts, tables, has_study, ata)
 
 
-def _gates(fleet: Fleet, job: str, system: str | None) -> list[Gate]:
+def _gates(fleet: Fleet, job: str, system: str | None, freshness: Freshness) -> list[Gate]:
     """Return the gates that passed on the current data, up to the first that did not."""
-    freshness, gates = Freshness(fleet, system), []
+    gates = []
     for stage in JOBS[job]:
         last = fleet.slot(stage, system).failure() if freshness.problem(stage) else freshness.manifest(stage)
         if last and last.verdicts and not freshness.upstream_problem(stage):

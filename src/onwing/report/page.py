@@ -20,7 +20,6 @@ from onwing.report.backtest import trials_of
 from onwing.report.content import Content, Row
 from onwing.report.life import life_of
 from onwing.report.packing import chart_library, packed_json
-from onwing.report.removal_rates import removal_rates
 from onwing.report.scores import LEARNER_NAMES, horizons_of
 from onwing.report.sensors import PANELS, Sensors
 from onwing.report.study import studied, studied_life
@@ -49,7 +48,7 @@ def render(fleet: Fleet, content: Content, now: datetime) -> str:
         urgent=[written[number] for number in worklist.written_out(lines)],
         fleet=worklist.fleet_of(content, lines),
         counts=worklist.counted(lines, "system"),
-        rates=removal_rates(tables, settings).rows_by_key("system", named=True, unique=True),
+        rates=content.removal_rates.rows_by_key("system", named=True, unique=True),
         invalid=tables["sensors"].filter(pl.col("invalid") > 0).sort("invalid", descending=True).to_dicts(),
         rejects=tables["rejects"].head(REJECTS_SHOWN).to_dicts(),
         sensors=tables["sensors"].select("sensor", units.alias("unit"), "valid", "invalid").to_dicts(),

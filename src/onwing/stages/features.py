@@ -56,7 +56,7 @@ def _add_blocks(work: Work, flights: pl.DataFrame, parts: Columns, others: Colum
         windows = (work.scan("moments", shard).select(pl.exclude(pl.Int64)).collect() for shard in shards)
         sensors = _known(sensor_features(windows, flights[rows], work.settings.moments))
         _refuse_namesakes([*records, *sensors])
-        before, after = ([column.gather(rows) for column in each] for each in (ages, codes))
+        before, after = ([own.gather(rows).cast(pl.Float64) for own in each] for each in (ages, codes))
         frame = flights[rows].select("aircraft_id", "flight_id").hstack([*before, *sensors.values(), *after])
         part.add("features", frame, origin)
         part.add("block_features", to_table(list(sensors)), origin)
@@ -74,7 +74,7 @@ def _known(columns: Columns) -> Columns:
 
 
 def _named(columns: Columns) -> list[pl.Series]:
-    return [column.cast(pl.Float64).rename(feature.feature) for feature, column in columns.items()]
+    return [column.rename(feature.feature) for feature, column in columns.items()]
 
 
 def _refuse_namesakes(features: list[Feature]) -> None:

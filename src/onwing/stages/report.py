@@ -9,7 +9,6 @@ from onwing.alerts.journal import Journal
 from onwing.fleet import Fleet
 from onwing.report.content import gather
 from onwing.report.page import render
-from onwing.report.removal_rates import removal_rates
 from onwing.stages.work import Work
 from onwing.store.files import clear_aside, write_text
 from onwing.store.slot import GRACE_SECONDS
@@ -28,7 +27,7 @@ def build(work: Work) -> None:
         for verdict in gate.verdicts
     ]
     work.add("gates", pl.DataFrame(verdicts, infer_schema_length=None))
-    work.add("removal_rates", removal_rates(content.tables, work.settings))
+    work.add("removal_rates", content.removal_rates)
     work.add("report", pl.DataFrame({"html": [render(work.fleet, content, datetime.now(UTC))]}))
 
 

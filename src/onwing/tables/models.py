@@ -166,4 +166,16 @@ MODEL_TABLES = (
         may_be_empty=True,
         others="one column for each input that the system's rules name, fitted ones included",
     ),
+    Table(
+        "wear_curves",
+        "forecast",
+        "one part after one flight, in the order of `rule_inputs`; for the next run",
+        (
+            SYSTEM,
+            Column("life", "integer", "A hash of all that the wear curve takes from the part's life"),
+            Column("remaining", "number", "The life left by the wear curve, in typical lives", nullable=True),
+            Column("doubt", "number", "The doubt in that", nullable=True),
+        ),
+        may_be_empty=True,
+    ),
 )

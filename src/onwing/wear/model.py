@@ -1,6 +1,6 @@
 """What one system's training rows say about its wear, and the features that follow from it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -32,6 +32,9 @@ PATTERN_SPANS, PATTERN_TREND = (5, 20, 60), 100
 # A baseline is one number for a whole life. Among fewer lives than this it only tells a learner which it is.
 BASELINE_LIVES = 16
 _CURVE_ROWS, _CURVE_LIVES, _FEWEST_CURVES = 60_000, 1000, 3
+
+# What gives the results of `Curve.remaining`.
+Follow = Callable[[Curve, Floats, Floats, Integers, NDArray[np.bool_]], Floats]
 
 
 class Outcomes(NamedTuple):
@@ -140,7 +143,9 @@ class Wear:
         weights = [self.weights, *(() if self.others is None else self.others)]
         return np.column_stack([self._combine(history, standard - self.level, own) for own in weights])
 
-    def features(self, history: History) -> Iterator[tuple[Feature, Floats]]:
+    def features(
+        self, history: History, follow: Follow = Curve.remaining
+    ) -> Iterator[tuple[Feature, Floats]]:
         """Yield each feature of wear, with its value in every row."""
         starts, read = history.starts, self.signals.standard(history)
         standard = self._reweighed(history, read)
@@ -148,7 +153,7 @@ class Wear:
         build = baseline - self.level
         if self.curve:
             index, age = self._indices(history, standard), history.flown / self.life
-            left, doubt = self.curve.remaining(index, age, starts, np.isfinite(history.missed))
+            left, doubt = follow(self.curve, index, age, starts, np.isfinite(history.missed))
             yield Feature(LIFE_LEFT, "life"), self.life * left
             yield Feature(LIFE_DOUBT, "life"), self.life * doubt
         for number, weights in enumerate(() if self.others is None else self.others, start=2):

@@ -106,8 +106,8 @@ def _notices(systems: list[System]) -> list[str]:
         notices.append("No aircraft is in service, so there is nothing to forecast.")
     if doubtful := sum(own.filter(status=DOUBTFUL).height for own in parts):
         notices.append(
-            f"A sensor that matters was stuck or gave no readings for {doubtful} of the parts. "
-            "Their forecasts err on the high side, and their lines say so."
+            f"For {doubtful:,} of the parts, the last flight's readings were stuck, missing or unlike any in "
+            "training. Their forecasts err on the high side, and their lines say so."
         )
     return notices
 

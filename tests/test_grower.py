@@ -7,6 +7,7 @@ from onwing.learners.binning import BINS, FIRST_BIN, MISSING, OUTLIER, bin_colum
 from onwing.learners.growing import Limits, grow, leaves_of
 from onwing.learners.nodes import LEAF, take_best
 from onwing.learners.pruning import kept_splits, over_leaves
+from onwing.learners.splitting import fill_histogram
 
 
 def grown(X, y, weight=None, leaves=8, min_split=2, min_leaf=1e-9, outliers=None):
@@ -117,3 +118,13 @@ def test_a_column_has_the_same_bins_among_many_as_alone(order):
     X = np.asarray(np.random.default_rng(0).normal(size=(9000, 19)), order=order)
     alone = [bin_columns(X[:, [column]]) for column in range(19)]
     assert np.array_equal(bin_columns(X).edges, np.vstack([own.edges for own in alone]))
+
+
+@pytest.mark.parametrize("columns", [[0, 1, 2], [0, 1], [0, 2, 1], [2]])
+def test_a_histogram_is_of_the_columns_asked_for_in_their_order(columns):
+    rng = np.random.default_rng(0)
+    codes, gradient = rng.integers(5, size=(40, 3), dtype=np.uint8), rng.normal(size=40)
+    histogram = np.empty((5, len(columns), 2))
+    fill_histogram(codes, np.arange(40), np.array(columns), gradient, np.ones(40), histogram, None)
+    expected = [np.bincount(codes[:, column], gradient, 5) for column in columns]
+    np.testing.assert_allclose(histogram[:, :, 0].T, expected)

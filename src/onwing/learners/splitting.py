@@ -88,6 +88,10 @@ def add_rows(
     """
     cells = histogram.ravel()
     count, total, weight = len(columns), 0.0, 0.0
+    # A single tree is offered every column, and looking each up would take a quarter of the time.
+    in_order = True
+    for place in range(count):
+        in_order &= columns[place] == place
     for index in range(len(rows)):
         if ahead is not None:
             later = rows[min(index + ahead, len(rows) - 1)]
@@ -99,8 +103,12 @@ def add_rows(
         own, g, h = codes[row], sign * gradient[row], sign * hessian[row]
         total += g
         weight += h
-        for place in range(count):
-            _add_pair(cells, 2 * (own[np.uint64(columns[place])] * count + place), g, h)  # type: ignore[call-arg]
+        if in_order:
+            for place in range(count):
+                _add_pair(cells, 2 * (own[place] * count + place), g, h)  # type: ignore[call-arg]
+        else:
+            for place in range(count):
+                _add_pair(cells, 2 * (own[np.uint64(columns[place])] * count + place), g, h)  # type: ignore[call-arg]
     return total, weight
 
 

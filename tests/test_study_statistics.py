@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from onwing.study.statistics import corrected_t_test, table_ccm, table_gamma
+from onwing.study.statistics import corrected_t_test, table_gamma
 
 TREES = ["B-M5P", "XGBoost", "M5 Rules", "M5P", "INGPRET", "RepTree", "RF"]
 # Size, RMSE and CCM in the paper's Tables 2 and 3, by system and horizon.
@@ -35,14 +35,13 @@ PAPER = {
 @pytest.mark.parametrize("data_set", PAPER)
 def test_the_papers_ccm_follows_from_its_sizes_and_errors(data_set):
     leaves, rmse, ccm = (dict(zip(TREES, row, strict=True)) for row in PAPER[data_set])
-    assert table_ccm(rmse, leaves) == pytest.approx(ccm, abs=0.005)
+    gamma = table_gamma(rmse, leaves)
+    assert {name: rmse[name] + gamma * leaves[name] for name in TREES} == pytest.approx(ccm, abs=0.005)
 
 
-def test_a_learner_without_a_size_neither_sets_gamma_nor_has_a_ccm():
+def test_a_learner_without_a_size_does_not_set_gamma():
     rmse, leaves = {"svm": 0.1, "small": 3, "exact": 2}, {"svm": None, "small": 10, "exact": 40}
     assert table_gamma(rmse, leaves) == pytest.approx(0.2)
-    assert table_ccm(rmse, leaves) == pytest.approx({"small": 5, "exact": 10})
-    assert table_ccm(rmse, {"svm": None}) == {}
 
 
 @pytest.mark.parametrize("size", [None, 0, math.nan])

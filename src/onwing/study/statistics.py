@@ -48,20 +48,10 @@ def table_gamma(rmse: Mapping[str, float], leaves: Mapping[str, float | None]) -
 
     A tree learner is one with a size in ``leaves``. Leave the mean rule out: one leaf would set the price.
     """
-    sizes = _sizes(leaves)
+    sizes = {name: size for name, size in leaves.items() if size is not None}
     if not sizes:
         raise ValueError(f"gamma needs a learner with a size, got {dict(leaves)}")
-    return min(rmse[name] for name in sizes) / min(sizes.values())
-
-
-def table_ccm(rmse: Mapping[str, float], leaves: Mapping[str, float | None]) -> dict[str, float]:
-    """Return each tree learner's cost-complexity measure (equation 7) on one data set, at ``table_gamma``."""
-    return {name: rmse[name] + table_gamma(rmse, leaves) * size for name, size in _sizes(leaves).items()}
-
-
-def _sizes(leaves: Mapping[str, float | None]) -> dict[str, float]:
-    sizes = {name: size for name, size in leaves.items() if size is not None}
     for name, size in sizes.items():
         if not size > 0:
             raise ValueError(f"a tree's size must be positive, got {size} for {name!r}")
-    return sizes
+    return min(rmse[name] for name in sizes) / min(sizes.values())

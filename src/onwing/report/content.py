@@ -106,7 +106,7 @@ def _notices(systems: list[System]) -> list[str]:
         notices.append("No aircraft is in service, so there is nothing to forecast.")
     if doubtful := sum(own.filter(status=DOUBTFUL).height for own in parts):
         notices.append(
-            f"For {doubtful:,} of the parts, the last flight's readings were stuck, missing or unlike any in "
+            f"For {doubtful:,} of the parts, readings that matter were stuck, missing or unlike any in "
             "training. Their forecasts err on the high side, and their lines say so."
         )
     return notices

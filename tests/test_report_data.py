@@ -13,11 +13,11 @@ from hand_made import Log, at
 
 from onwing.fleet import Fleet
 from onwing.report import aircraft, trends
+from onwing.report.channels import Channels
 from onwing.report.content import gather
 from onwing.report.lines import lines_of
 from onwing.report.page import render
 from onwing.report.removal_rates import removal_rates
-from onwing.report.sensors import Sensors
 from onwing.store.snapshot import Snapshot
 from onwing.worklist.text import life_in_words
 
@@ -85,7 +85,7 @@ def test_reliability_figures_in_cycles_and_without_listed_reasons(tmp_path):
 def test_a_long_trend_is_its_last_flights_and_the_means_of_runs(twins, monkeypatch):
     monkeypatch.setattr(trends, "MOST_POINTS", 4)
     content = gather(twins)
-    channels, flights = Sensors(content, twins.settings).channels, content.tables["flights"]
+    channels, flights = Channels(content, twins.settings).each, content.tables["flights"]
     points, values = trends.trends(content.tables.snapshot, flights.with_columns(x="sequence"), channels)
     assert points.filter(aircraft_id="B")["view", "x", "flights"].rows() == [
         (0, 9, 1),
@@ -142,9 +142,9 @@ def test_each_position_is_shown_its_own_sensors_drivers_first(tmp_path):
     log = Log().flight("A", 0, 1, egt_l=[1, 2], egt_r=[3, 4], oil=[5, 6], cabin=[7, 8])
     systems = {"engine": {"sensors": ["oil"], "positions": {"1": {"egt": "egt_l"}, "2": {"egt": "egt_r"}}}}
     fleet = log.run(tmp_path, "moments", "features", systems=systems)
-    sensors = Sensors(gather(fleet), fleet.settings)
+    sensors = Channels(gather(fleet), fleet.settings)
     chosen = sensors.telling({"system": "engine", "position": "2", "drivers": "part age 50%, egt 40%"})
-    assert [sensors.channels[number].sensor for number in chosen] == ["egt_r", "oil"]
+    assert [sensors.each[number].sensor for number in chosen] == ["egt_r", "oil"]
 
 
 def test_a_line_is_not_ok_once_its_system_is_out_of_date(finished):

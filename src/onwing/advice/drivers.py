@@ -12,6 +12,7 @@ import numpy as np
 
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained
+from onwing.features.catalog import WEAR_KINDS
 from onwing.learners.base import Floats, Integers
 from onwing.wear.model import departure_name
 
@@ -27,8 +28,7 @@ def effects(trained: Trained, inputs: Inputs, rows: Integers) -> dict[str, Float
     groups: dict[str | None, list[int]] = collections.defaultdict(list)
     for column in trained.model.contributions():
         feature = inputs.features[trained.inputs[column]]
-        is_wear = feature.kind in ("index", "life", "pattern")
-        groups[_WEAR if is_wear else feature.sensor or feature.feature].append(column)
+        groups[_WEAR if feature.kind in WEAR_KINDS else feature.sensor or feature.feature].append(column)
 
     total = len(inputs.history)
     sample = inputs.take(np.arange(0, total, 1 + total // _TYPICAL_ROWS), trained.inputs)

@@ -7,6 +7,7 @@ from onwing.advice.wording import Wording
 from onwing.evaluation.dataset import Dataset
 from onwing.evaluation.inputs import Inputs
 from onwing.evaluation.training import Trained
+from onwing.features.catalog import WEAR_KINDS
 from onwing.learners.base import Integers
 from onwing.learners.tree import IntervalTree, Split
 from onwing.tables import TABLES
@@ -38,7 +39,7 @@ def rules(ingpret: Trained, age: Trained, data: Dataset, wording: Wording) -> pl
         (leaf, path), own = leaves[node], np.flatnonzero(reached == node)
         words, condition = wording.describe(path, ingpret.inputs)
         names = [ingpret.inputs[column] for split, _ in path for column in split.columns]
-        uses_wear = any(inputs.features[name].kind in ("index", "life") for name in names)
+        uses_wear = any(inputs.features[name].kind in WEAR_KINDS for name in names)
         recurrence = [
             f"{subject} {ingpret.recurrence.get(subject, 0):.0%}" for subject in inputs.subjects(names)
         ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from onwing.features.catalog import WEAR_KINDS
 from onwing.learners.base import Floats, Integers
 from onwing.wear.curve import Curve
 from onwing.wear.history import History
@@ -36,7 +37,7 @@ class Inputs:
     def sensors(self, name: str) -> dict[str, float]:
         """Return the sensors behind an input, each with its share in it."""
         feature = self.features[name]
-        if feature.kind not in ("index", "life", "pattern") or not self.wear:
+        if feature.kind not in WEAR_KINDS or not self.wear:
             return {feature.sensor: 1.0} if feature.sensor else {}
         shares: dict[str, float] = {}
         for signal, share in zip(self.wear.signals.each, self.wear.shares.tolist(), strict=True):

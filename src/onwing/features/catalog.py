@@ -36,6 +36,8 @@ IN_FLIGHT = "in flight"
 AGE = "part age"
 # The kinds of feature that come from fault messages.
 CODE_KINDS = ("code", "since")
+# The kinds of fitted feature that are made from all the signals of wear together.
+WEAR_KINDS = ("index", "life", "pattern")
 
 # A sensor is stuck if it does not vary, and across the fleet's flights that is rarer than this.
 STUCK_SHARE = 0.1

@@ -1,13 +1,26 @@
 """The features that come from fault messages."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from onwing.features.catalog import Columns, Feature, over_last
+from onwing.features.catalog import Columns, Feature, at_position, over_last
 from onwing.features.records import within_log
 from onwing.settings import Features
+from onwing.sources.names import respell, spellings
 
 
 def code_features(flights: pl.DataFrame, messages: pl.DataFrame, settings: Features) -> Columns:
+    """Describe the fault messages of each position apart, and those that have none."""
+    positions = respell(messages["position"], spellings(messages["position"]))
+    return {
+        replace(feature, feature=feature.feature + at_position(position), position=position or None): column
+        for position in positions.unique().sort()
+        for feature, column in _of_codes(flights, messages.filter(positions == position), settings).items()
+    }
+
+
+def _of_codes(flights: pl.DataFrame, messages: pl.DataFrame, settings: Features) -> Columns:
     """Return, for each of the commonest fault codes, how often it came of late and how long ago."""
     messages = _with_usage(within_log(messages, flights).drop_nulls("flight_id"), flights)
     # Numbers are far quicker than ids to join and group on, which is done for every code.

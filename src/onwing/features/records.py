@@ -1,8 +1,5 @@
 """The features that come from records: parts' ages and aircraft attributes."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import polars as pl
 
 from onwing.features.catalog import Columns, Feature, at_position
@@ -103,16 +100,6 @@ def _noticed(renewals: pl.DataFrame, flights: pl.DataFrame) -> pl.DataFrame:
         )
         .with_columns(noticed=pl.max_horizontal(pl.col("sequence") + 1, pl.coalesce("filed_by", "last")))
     )
-
-
-def by_position(messages: pl.DataFrame, describe: Callable[[pl.DataFrame], Columns]) -> Columns:
-    """Describe the fault messages of each position apart, and those that have none."""
-    positions = respell(messages["position"], spellings(messages["position"]))
-    return {
-        replace(feature, feature=feature.feature + at_position(position), position=position or None): column
-        for position in positions.unique().sort()
-        for feature, column in describe(messages.filter(positions == position)).items()
-    }
 
 
 def attribute_features(flights: pl.DataFrame, aircraft: pl.DataFrame) -> Columns:

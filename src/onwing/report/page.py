@@ -17,11 +17,11 @@ from onwing.life.scoring import NEAR
 from onwing.report import lines as worklist
 from onwing.report.aircraft import aircraft_data
 from onwing.report.backtest import trials_of
+from onwing.report.channels import PANELS, Channels
 from onwing.report.content import Content, Row
 from onwing.report.life import life_of
 from onwing.report.packing import chart_library, packed_json
 from onwing.report.scores import LEARNER_NAMES, horizons_of
-from onwing.report.sensors import PANELS, Sensors
 from onwing.report.study import studied, studied_life
 from onwing.settings import Settings
 from onwing.worklist import DISCLAIMER
@@ -34,7 +34,7 @@ REJECTS_SHOWN = 20
 
 def render(fleet: Fleet, content: Content, now: datetime) -> str:
     settings, tables = fleet.settings, content.tables
-    lines, sensors = worklist.lines_of(content, settings), Sensors(content, settings)
+    lines, channels = worklist.lines_of(content, settings), Channels(content, settings)
     environment, rows = _environment(settings), lines.to_dicts()
     layout: Any = environment.get_template("macros.html.jinja").module
     written = [layout.worklist_line(row) for row in rows]
@@ -62,19 +62,18 @@ def render(fleet: Fleet, content: Content, now: datetime) -> str:
             "alerts": ALERTS,
             "panels": PANELS,
             "channels": [
-                [own.sensor, own.statistic, settings.sensors.units.get(own.sensor)]
-                for own in sensors.channels
+                [own.sensor, own.statistic, settings.sensors.units.get(own.sensor)] for own in channels.each
             ],
         },
         packed_lines=packed_json(
-            [_line(row, html, sensors, settings) for row, html in zip(rows, written, strict=True)]
+            [_line(row, html, channels, settings) for row, html in zip(rows, written, strict=True)]
         ),
-        packed_aircraft=aircraft_data(content, settings, sensors.channels),
+        packed_aircraft=aircraft_data(content, settings, channels.each),
         chart_library=chart_library(),
     )
 
 
-def _line(row: Row, html: str, sensors: Sensors, settings: Settings) -> Row:
+def _line(row: Row, html: str, channels: Channels, settings: Settings) -> Row:
     """Return a line as the page's scripts take it."""
     return {
         "html": html,
@@ -88,7 +87,7 @@ def _line(row: Row, html: str, sensors: Sensors, settings: Settings) -> Row:
         "reason": row["reason"],
         "remaining": row["remaining"] and round(row["remaining"], 1),
         "life": life_in_words(None if row["remaining"] is None else row, settings.labels.life_cap),
-        "channels": sensors.telling(row),
+        "channels": channels.telling(row),
     }
 
 

@@ -9,7 +9,7 @@ from onwing.checks.expectations import Expectation
 from onwing.errors import InputError
 from onwing.features.catalog import Columns, Feature, from_table, to_table
 from onwing.features.codes import code_features
-from onwing.features.records import attribute_features, by_position, part_features
+from onwing.features.records import attribute_features, part_features
 from onwing.features.sensors import plainest_first, sensor_features
 from onwing.labels.counts import renewals
 from onwing.stages.work import Work
@@ -22,12 +22,8 @@ def build(work: Work) -> None:
     renewed = renewals(work.read("failures"), work.read("removals"), work.read("installations"))
     systems, ages = work.read("systems"), work.read("starting_ages")
     parts = _known(part_features(flights, systems, renewed, ages, settings.parts.start_new))
-    others = _known(
-        {
-            **by_position(work.read("messages"), lambda own: code_features(flights, own, settings.features)),
-            **attribute_features(flights, work.read("aircraft")),
-        }
-    )
+    codes = code_features(flights, work.read("messages"), settings.features)
+    others = _known(codes | attribute_features(flights, work.read("aircraft")))
     _add_blocks(work, flights, parts, others)
 
     catalog = [*parts, *plainest_first(from_table(work.read("block_features").unique())), *others]

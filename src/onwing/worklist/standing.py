@@ -49,8 +49,7 @@ def held(lines: pl.DataFrame, latest: pl.DataFrame) -> pl.DataFrame:
 def with_open_alerts(lines: pl.DataFrame, alerts: pl.DataFrame) -> pl.DataFrame:
     """Say where ``replace`` has eased. The backtest takes a part off at its first alert, whatever follows."""
     still = alerts.filter(pl.col("closed_at").is_null(), action=REPLACE).select(*PART, is_open=True)
-    note = pl.when(pl.col("is_open") & (pl.col("action") != REPLACE)).then(pl.lit(_STILL_OPEN))
-    reason = joined(pl.col("reason").str.replace(f"; {_STILL_OPEN}", "", literal=True), note)
+    reason = _noted(_STILL_OPEN, pl.col("is_open") & (pl.col("action") != REPLACE))
     noted = lines.join(still, on=PART, how="left", maintain_order="left")
     return noted.with_columns(reason=reason).drop("is_open")
 
@@ -59,14 +58,20 @@ def with_standing(
     lines: pl.DataFrame, standing: pl.DataFrame, now: datetime, settings: Settings
 ) -> pl.DataFrame:
     """Put earlier lines back as they were, for systems that wait for a full run to renew their models."""
-    reason = joined(pl.col("reason").str.replace(f"; {_STANDING}", "", literal=True), pl.lit(_STANDING))
     kept = (
         standing.join(lines, on=PART, how="semi")
         .drop_nulls([chance_column(horizon) for horizon in settings.labels.horizons])
-        .with_columns(reason=reason)
+        .with_columns(reason=_noted(_STANDING))
     )
     if settings.has_calendar:
         kept = kept.with_columns(data_age=data_age(now))
         kept = kept.filter((pl.col("action") != OK) | ~is_stale(now, settings))
     both = pl.concat([lines.join(kept, on=PART, how="anti"), kept], how="diagonal_relaxed")
     return most_urgent_first(both.select(lines.columns), settings)
+
+
+def _noted(note: str, where: pl.Expr | bool = True) -> pl.Expr:
+    """Return the reason with a note, just once: a line that stands may have it from an earlier run."""
+    return joined(
+        pl.col("reason").str.replace(f"; {note}", "", literal=True), pl.when(where).then(pl.lit(note))
+    )

@@ -16,8 +16,8 @@ PANELS = 6
 _STATISTICS = {"mean": "mean", "variance": "scatter"}
 
 
-class Sensors:
-    """``channels`` has every sensor's mean, and the scatter of those whose scatter shows wear."""
+class Channels:
+    """``each`` has every sensor's mean, and the scatter of those whose scatter shows wear."""
 
     def __init__(self, content: Content, settings: Settings) -> None:
         # For each system and position: its sensors by the models' names for them, and its signs of wear.
@@ -30,12 +30,12 @@ class Sensors:
                 self._signs[system.name, position] = [(seen[s], kind) for s, kind in index if s in seen]
         signs = {sign for own in self._signs.values() for sign in own}
         catalog = content.tables["feature_catalog"].filter(window=IN_FLIGHT)["sensor", "kind", "feature"]
-        self.channels = [
+        self.each = [
             Channel(sensor, _STATISTICS[kind], feature)
             for sensor, kind, feature in catalog.iter_rows()
             if kind == "mean" or (sensor, _STATISTICS.get(kind)) in signs
         ]
-        self._numbers = {(own.sensor, own.statistic): number for number, own in enumerate(self.channels)}
+        self._numbers = {(own.sensor, own.statistic): number for number, own in enumerate(self.each)}
 
     def telling(self, line: Row) -> list[int]:
         """Return the channels of a line's drivers, then of its health index, then of its other sensors."""

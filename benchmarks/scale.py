@@ -7,6 +7,7 @@ With several sizes, it also prints how the time grew from the first to the last.
 import argparse
 import collections
 import contextlib
+import itertools
 import math
 import re
 import shutil
@@ -23,12 +24,12 @@ import numpy as np
 import polars as pl
 import psutil
 import pyarrow.parquet
+from harness import ONWING, cached
 
 from onwing.graph import STAGES
 from onwing.simulate import Simulation
 from onwing.simulate.writer import simulate
 
-ONWING = Path(sys.executable).with_name("onwing")
 SECONDS_BETWEEN_LOOKS = 0.1
 _STARTED = re.compile(rf"({'|'.join(STAGES)})( for system .*?)?( \.\.\.|: .*)$")
 
@@ -129,16 +130,26 @@ class Watch:
                 self.peaks[self._stage] = max(self.peaks[self._stage], held)
 
 
-def measure(options: argparse.Namespace, size: float) -> Watch:
-    shape, folder = SHAPES[options.shape], options.scratch / f"{options.shape}-{size:g}"
+def simulated(options: argparse.Namespace, size: float) -> tuple[Simulation, Path]:
+    """Write the input, unless an earlier run has kept it."""
+    shape = SHAPES[options.shape]
     given = {name: value for name in ("flights", "sensors", "systems") if (value := getattr(options, name))}
     simulation = replace(shape.fleet, aircraft=max(round(size * shape.fleet.aircraft), 1), **given)
-    source, fleet = folder / "input", folder / "fleet"
-    shutil.rmtree(folder, ignore_errors=True)
-    print(f"{simulation} ...", file=sys.stderr)
-    simulate(source, simulation)
-    if shape.rework:
-        shape.rework(source, size)
+    name = "-".join(map(str, [options.shape, size, *itertools.chain(*given.items())]))
+
+    def write(source: Path) -> None:
+        print(f"{simulation} ...", file=sys.stderr)
+        simulate(source, simulation)
+        if shape.rework:
+            shape.rework(source, size)
+
+    return simulation, cached(options.scratch / name / "input", write)
+
+
+def measure(options: argparse.Namespace, size: float) -> Watch:
+    simulation, source = simulated(options, size)
+    folder, fleet = source.parent, source.with_name("fleet")
+    shutil.rmtree(fleet, ignore_errors=True)
     rows = sum(pyarrow.parquet.read_metadata(path).num_rows for path in source.glob("readings/**/*.parquet"))
     subprocess.check_output([ONWING, "init", source, fleet])
     if options.memory_gb:
@@ -169,7 +180,7 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=int, help="in place of the shape's")
     parser.add_argument("--memory-gb", type=float, help="the setting compute.memory_gb")
     parser.add_argument("--until", choices=STAGES, default="report")
-    parser.add_argument("--keep", action="store_true", help="leave the files in SCRATCH")
+    parser.add_argument("--keep", action="store_true", help="leave the files, and the input for the next run")
     options = parser.parse_args()
     times = [sum(measure(options, size).seconds.values()) for size in options.size]
     if len(times) > 1:

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from onwing.assets.stage import row_counts
+from onwing.assets.steps import failing_plainly
 from onwing.errors import OnwingError
 from onwing.resources.fleet import FleetResource
 from onwing.stages.runner import Outcome
@@ -18,9 +19,6 @@ def score_arrivals(context: dg.OpExecutionContext, fleet: FleetResource) -> None
             metadata = {"tables": row_counts(outcome.manifest)}
             context.log_event(dg.AssetObservation(stage, partition=system, metadata=metadata))
 
-    try:
-        problems = score(fleet.open(), observe)
-    except (OnwingError, OSError) as error:
-        problems = [str(error)]
-    if problems:
-        raise dg.Failure("\n".join(problems), allow_retries=False)
+    with failing_plainly():
+        if problems := score(fleet.open(), observe):
+            raise OnwingError("\n".join(problems))

@@ -1,13 +1,11 @@
 """On several machines, a stage that has much to do gets a step for each worker before its own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
 
-from onwing.errors import OnwingError
-from onwing.graph import ALL_STAGES
+from onwing.assets.steps import failing_plainly, system_of
 from onwing.progress import log
 from onwing.resources.fleet import FleetResource
 from onwing.resources.workers import Roll
@@ -17,40 +15,19 @@ from onwing.stages.runner import missing_parts, run_share
 _PARTS_PER_STEP = {"evaluate": 1, "study": 2}
 
 
-class NothingPassed(dg.IOManager):
-    """Steps hand each other nothing: all that they share is in the store."""
-
-    def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
-        """There is nothing to keep."""
-
-    def load_input(self, context: dg.InputContext) -> None:
-        """There is nothing to load."""
-
-
-@contextmanager
-def failing_plainly() -> Iterator[None]:
-    try:
-        yield
-    except (OnwingError, OSError) as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-
-
 def shares_of(stage: str, upstream: dict[str, Any]) -> Any:
     """In a graph, add the steps that share out a stage, and return what the stage's own must wait for."""
-
-    def system(context: dg.OpExecutionContext) -> str | None:
-        return context.partition_key if ALL_STAGES[stage].per_system else None
 
     @dg.op(name=f"plan_{stage}", ins={name: dg.In(dg.Nothing) for name in upstream}, out=dg.DynamicOut())
     def plan(context: dg.OpExecutionContext, fleet: FleetResource) -> Iterator[dg.DynamicOutput]:
         """Decide how many workers share the stage: none, if there is little to do."""
         with failing_plainly():
-            opened, shares = fleet.open(), 0
+            opened, system, shares = fleet.open(), system_of(context, stage), 0
             if (cluster := opened.settings.cluster) and (slots := Roll(opened.folder, cluster).slots()) > 1:
-                parts = missing_parts(opened, stage, system(context))
+                parts = missing_parts(opened, stage, system)
                 shares = min(slots, parts // _PARTS_PER_STEP.get(stage, cluster.blocks_per_step))
         if shares > 1:
-            log.info("%s: %d parts in %d shares", opened.slot(stage, system(context)).label, parts, shares)
+            log.info("%s: %d parts in %d shares", opened.slot(stage, system).label, parts, shares)
             for number in range(1, shares + 1):
                 yield dg.DynamicOutput(None, f"{number}_of_{shares}")
 
@@ -59,6 +36,6 @@ def shares_of(stage: str, upstream: dict[str, Any]) -> Any:
         """Build some of the stage's parts, and publish nothing."""
         number, shares = map(int, str(context.get_mapping_key()).split("_of_"))
         with failing_plainly():
-            run_share(fleet.open(), stage, system(context), number - 1, shares)
+            run_share(fleet.open(), stage, system_of(context, stage), number - 1, shares)
 
     return plan(**upstream).map(share).collect()

@@ -8,7 +8,8 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
-from onwing.assets.shares import failing_plainly, shares_of
+from onwing.assets.shares import shares_of
+from onwing.assets.steps import failing_plainly, system_of
 from onwing.assets.systems import SYSTEMS
 from onwing.errors import GateError
 from onwing.fleet import Fleet
@@ -77,7 +78,7 @@ class StageAsset:
 
     def _materialize(self, context: dg.AssetExecutionContext, fleet: FleetResource) -> Iterator[Any]:
         stage = self.describe.__name__
-        system = context.partition_key if ALL_STAGES[stage].per_system else None
+        system = system_of(context, stage)
         # A failed blocking check does not stop every downstream asset; raising does.
         with failing_plainly():
             try:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import dagster as dg
 
-from onwing.assets.shares import NothingPassed
 from onwing.errors import SettingsError
 from onwing.graph import ALL_STAGES
 from onwing.pipelines.arrivals import arrivals
 from onwing.pipelines.automation import follow_up, nightly_schedule
 from onwing.pipelines.jobs import fleet_job, report_job, score_job, study_job, system_job
 from onwing.resources.fleet import FleetResource
+from onwing.resources.handover import NothingPassed
 from onwing.resources.servers import require_extra
 from onwing.resources.workers import Roll
 from onwing.settings import SETTINGS_FILE, Schedule, load_settings

@@ -12,6 +12,8 @@ from onwing.pipelines import DEFINITIONS
 # Set on runs that `onwing run` starts. It launches what follows them itself.
 COMMAND_LINE_TAG = "onwing/command_line"
 AS_OF_TAG = "onwing/as_of"
+# Dagster's own, which holds a run's partition.
+SYSTEM_TAG = "dagster/partition"
 _COMMAND_LINE = RemoteRepositoryOrigin(RegisteredCodeLocationOrigin(DEFINITIONS), "__repository__")
 
 fleet_job = dg.define_asset_job(
@@ -22,14 +24,14 @@ fleet_job = dg.define_asset_job(
 system_job = dg.define_asset_job(
     "system",
     list(JOBS["system"]),
-    description="Labels, training, cross-validation and forecast, for one system.",
+    description="Labels, training, cross-validation, backtest and forecast, for one system.",
 )
 study_job = dg.define_asset_job(
     "compare",
     list(JOBS["compare"]),
     description="The study of every learner, for one system that is trained.",
 )
-report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="Write report.html.")
+report_job = dg.define_asset_job("publish", list(JOBS["publish"]), description="The worklist and the report.")
 
 
 # It goes to the head of the queue, and never waits for a worker, which may be training for hours.

@@ -45,7 +45,7 @@ def run_fleet(
     fleet: Fleet, system: str | None = None, until: str = "report", study: bool = False
 ) -> list[str]:
     """Bring a fleet up to date, and return what went wrong. A system that fails leaves the others running."""
-    wanted = list(STAGES)[: list(STAGES).index(until) + 1] + ["study"] * study
+    wanted = list(STAGES)[: list(STAGES).index(until) + 1] + (["study"] if study else [])
     with _history(fleet) as instance:
         if fleet.as_of:
             prune_as_of(fleet)

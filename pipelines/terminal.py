@@ -38,12 +38,10 @@ def summary(fleet: "Fleet", study: bool = False) -> str:
 
     content = gather(fleet)
     lines = in_short(fleet.table("worklist"), fleet.settings)
-    for system in content.systems if study else ():
+    for system in (own for own in content.systems if study and own.study_is_current):
         scores = system.tables["study"].filter(protocol="by_aircraft", metric="rmse").sort("target", "mean")
         for (target,), own in scores.partition_by("target", as_dict=True).items():
             best = ", ".join(f"{name} {rmse:.3f}" for name, rmse in own["learner", "mean"].head(3).rows())
-            lines += [
-                f"Lowest RMSE by aircraft for {system.name}, {target}: {best}"
-            ] * system.study_is_current
+            lines.append(f"Lowest RMSE by aircraft for {system.name}, {target}: {best}")
     lines += [f"Note: {notice.splitlines()[0]}" for notice in content.notices]
     return printable("\n".join([*lines, f"Worklist: {fleet.sheet}", f"Report: {fleet.report}"]))

@@ -82,5 +82,5 @@ def ask_postgres(cluster: Cluster, statement: str = "SELECT 1") -> None:
             database.exec_driver_sql(statement)
     except sqlalchemy.exc.DBAPIError as error:
         reason = str(error.orig).strip().splitlines()[0]
-        hint = f"\nSet its password in {HISTORY_PASSWORD}." * ("password" in reason)
+        hint = f"\nSet its password in {HISTORY_PASSWORD}." if "password" in reason else ""
         raise ClusterError(f"PostgreSQL at {cluster.postgres} cannot be used: {reason}{hint}") from None

@@ -7,6 +7,7 @@ import dagster as dg
 import yaml
 
 from onwing.errors import ClusterError, StoreError
+from onwing.pipelines.jobs import SYSTEM_TAG
 from onwing.resources.servers import ask_postgres, postgres_url
 from onwing.settings import SETTINGS_FILE
 from onwing.settings.cluster import Cluster
@@ -33,7 +34,7 @@ def cluster_home(home: Path, cluster: Cluster, as_of: bool = False) -> Path:
         raise StoreError(f"{home / 'dagster.yaml'} is damaged. Delete it to get this release's.") from None
     settings["storage"] = {"postgres": {"postgres_url": {"env": _AS_OF_URL if as_of else _URL}}}
     # A run only hands out steps. The other places keep a scoring run from waiting.
-    systems = {"key": "dagster/partition", "limit": cluster.systems_at_once}
+    systems = {"key": SYSTEM_TAG, "limit": cluster.systems_at_once}
     runs = {"max_concurrent_runs": cluster.systems_at_once + 2, "tag_concurrency_limits": [systems]}
     settings["concurrency"] = {"runs": runs}
     (home / "cluster").mkdir(exist_ok=True)

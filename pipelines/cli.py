@@ -1,7 +1,5 @@
 """The ``onwing`` command, which shows every error as a plain message."""
 
-import atexit
-import gc
 import os
 from typing import Any
 
@@ -13,6 +11,7 @@ from onwing.pipelines.commands.reading import export, views
 from onwing.pipelines.commands.running import demo, paper, rollback, run, study
 from onwing.pipelines.commands.serving import ui, worker
 from onwing.pipelines.commands.starting import init, simulate
+from onwing.pipelines.garbage import collect_seldom
 from onwing.pipelines.terminal import printable, showing_progress
 
 
@@ -44,10 +43,7 @@ class _Commands(click.Group):
 @click.option("--traceback", is_flag=True, help="On an error, show where in the code it arose.")
 def main(traceback: bool) -> None:
     """Forecast which system on which aircraft is likely to fail, how sure that is, and why."""
-    # Importing Dagster and Great Expectations makes many objects, which the collector would keep scanning.
-    gc.set_threshold(100_000)
-    # Collecting them as the process ends would take two seconds, and free nothing that matters.
-    atexit.register(gc.freeze)
+    collect_seldom()
     # Polars and Arrow would hand each block's memory back to the system, which must clear it for the next.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:3000")
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "3000")

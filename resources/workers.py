@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import dagster as dg
+import polars as pl
 from pydantic import BaseModel
 
 import onwing
@@ -35,10 +37,10 @@ class Roll:
     """
 
     def __init__(self, folder: Path, cluster: Cluster) -> None:
-        import dagster
-
         self.cluster, self.folder = cluster, folder.resolve()
-        self.release = f"onwing {onwing.__version__} ({code_fingerprint()}) on Dagster {dagster.__version__}"
+        # Polars' hashes tell what has changed, and may differ between its versions.
+        libraries = f"Dagster {dg.__version__} and Polars {pl.__version__}"
+        self.release = f"onwing {onwing.__version__} ({code_fingerprint()}) on {libraries}"
         fleet = f"onwing:{fingerprint(cluster.postgres)}"
         self.prefix = f"{fleet}:{fingerprint(self.release, str(self.folder))}:"
         self._key, self._redis = f"{fleet}:workers", connect_redis(cluster)

@@ -167,6 +167,7 @@ def test_a_failed_gate_stops_its_system_and_no_other(cluster):
     result = onwing("run", cluster.fleet.folder, "--until", "train", "--quick", code=1)
     assert "Stage labels for system 'hydraulics' failed its gate" in result.stderr
     assert "train for system 'bleed air': unchanged" in result.stderr
+    assert "Not executing" not in result.stderr
     assert sorted(step for step, _ in cluster.started(limit=2)) == ["labels", "labels", "train"]
     assert not [step for step, _ in cluster.started(job="fleet", limit=1) if "share" in step]
     assert cluster.fleet.table("forecast", "hydraulics").equals(before)
@@ -211,6 +212,20 @@ def test_a_worker_of_another_release_gets_no_steps(cluster, monkeypatch):
     shown = onwing("run", cluster.fleet.folder, code=1).stderr
     assert "No worker is listening" in shown
     assert "gets no steps: it runs onwing 0." in shown and "this is onwing 9.9" in shown
+
+
+def test_a_worker_with_another_polars_gets_no_steps(cluster, monkeypatch):
+    monkeypatch.setattr("polars.__version__", "9.9")
+    roll = Roll(cluster.fleet.folder, cluster.roll.cluster)
+    assert not roll.fit() and "Polars 9.9" in roll.why_none()
+
+
+def test_a_step_does_not_wait_for_ever_on_an_idle_worker_that_takes_nothing(cluster, monkeypatch):
+    monkeypatch.setattr("onwing.__version__", "9.8")
+    monkeypatch.setattr("onwing.resources.workers._SILENT_SECONDS", PATIENCE)
+    monkeypatch.setattr("onwing.pipelines.cluster.executor.ATTEMPTS", 1)
+    Roll(cluster.fleet.folder, cluster.roll.cluster).sign("deaf", 1, [])
+    assert "no worker has taken it" in onwing("run", cluster.fleet.folder, code=1).stderr
 
 
 def test_fleets_share_redis_but_not_a_history(cluster, other, postgres):

@@ -21,6 +21,7 @@ from dagster_celery.executor import CeleryExecutor, _submit_task
 
 from onwing.errors import ClusterError
 from onwing.pipelines.cluster.broker import celery_arguments, run_mark
+from onwing.pipelines.jobs import SYSTEM_TAG
 from onwing.resources.servers import using_redis
 from onwing.resources.workers import Roll
 
@@ -66,7 +67,7 @@ class _Step:
         self._roll, self._app, self._queue, self._context = roll, app, queue, context.for_step(step)
         self._request = context, step, queue, priority, known
         self._attempt = known.get_retry_state().get_attempt_count(step.key) + 1
-        system = context.dagster_run.tags.get("dagster/partition")
+        system = context.dagster_run.tags.get(SYSTEM_TAG)
         self._name = f"Step {step.key}" + (f" for system {system!r}" if system else "")
         self._task_id: str | None = None
         self._events: list[str] | None = None
@@ -107,7 +108,7 @@ class _Step:
                 elif self._is_in_hand(has_started):
                     self._last_well = time.monotonic()
                 elif is_overdue and (has_started or self._roll.fit()):
-                    self._lose("its worker has gone silent")
+                    self._lose("its worker has gone silent" if has_started else "no worker has taken it")
                 elif is_overdue:
                     self._fail(self._roll.why_none())
         except ClusterError as error:
@@ -124,7 +125,7 @@ class _Step:
         workers = self._roll.fit()
         if any(self._task_id in worker.tasks for worker in workers):
             return True
-        if has_started or not workers:
+        if has_started or not any(worker.tasks for worker in workers):
             return False
         with self._app.pool.acquire(block=True) as connection:
             return connection.default_channel.queue_declare(self._queue).message_count > 0

@@ -17,11 +17,13 @@ from sqlalchemy.exc import DBAPIError
 
 from onwing.errors import ClusterError
 from onwing.fleet import Fleet
+from onwing.pipelines.jobs import SYSTEM_TAG
 from onwing.progress import log
 from onwing.resources.workers import Roll
 from onwing.settings.cluster import Cluster
 
-_COMMAND_TAG, _SYSTEM_TAG = ".dagster/onwing_command", "dagster/partition"
+# By this a command finds its own runs. The UI hides a tag with this prefix.
+_COMMAND_TAG = ".dagster/onwing_command"
 
 # In a child process, what its parent wants run.
 _chains: list[Callable[[], list[str]]] = []
@@ -53,7 +55,7 @@ class OnWorkers:
     def execute(self, job: str, system: str | None, tags: dict[str, str], **options: Any) -> Any:
         arguments = {"folder": str(self._roll.folder), "job": job}
         rebuilt = dg.build_reconstructable_job("onwing.pipelines.assembly", "job_for", None, arguments)
-        tags = tags | self._tags | ({} if system is None else {_SYSTEM_TAG: system})
+        tags = tags | self._tags | ({} if system is None else {SYSTEM_TAG: system})
         return dg.execute_job(rebuilt, self._instance, tags=tags, **options)
 
     def all_of(self, chains: Sequence[Callable[[], list[str]]]) -> list[str]:
@@ -103,12 +105,11 @@ class OnWorkers:
     def _show_progress(self, run: dg.DagsterRun) -> None:
         found = self._instance.get_records_for_run(run.run_id, self._cursors.get(run.run_id))
         self._cursors[run.run_id] = found.cursor
-        # An indented line goes on from its stage's, which another system's may have followed.
-        system = run.tags.get(_SYSTEM_TAG)
-        for entry in (record.event_log_entry for record in found.records):
-            if not entry.is_dagster_event:
-                whose = f"  {system}:" if system and entry.user_message.startswith(" ") else ""
-                log.info("%s%s", whose, entry.user_message[bool(whose) :])
+        system, entries = run.tags.get(SYSTEM_TAG), (record.event_log_entry for record in found.records)
+        # The errors are Dagster's own, about the steps that it leaves out after a failure.
+        for line in (e.user_message for e in entries if not e.is_dagster_event and e.level != logging.ERROR):
+            # An indented line goes on from its stage's, which another system's may have followed.
+            log.info("%s", f"  {system}: {line.lstrip()}" if system and line.startswith(" ") else line)
 
     def _cancel(self, run: dg.DagsterRun) -> None:
         if run.status == dg.DagsterRunStatus.STARTED:

@@ -117,6 +117,8 @@ def _run(
     from onwing.pipelines.launch import run_fleet
 
     fleet = replace(Fleet.open(folder, as_of, quick), retrain="always" if retrain else "when due")
+    if fleet.settings.cluster:
+        aside.stop()  # The gates are judged on the workers.
     _summed_up(fleet, lambda: run_fleet(fleet, system, until, study), study)
 
 

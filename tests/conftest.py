@@ -6,15 +6,27 @@ from playwright.sync_api import sync_playwright
 from postgres import postgres  # noqa: F401
 from support import chromium, run, simulated_fleet
 
-# The files that take a minute or more, longest first. Started last, one would leave the other core idle.
-LONGEST = ["test_daemon.py", "test_cli.py", "test_cluster.py", "test_faults.py"]
+# The daemon's tests are the longest, and compile the kernels. So that the other core need not compile them
+# too, it starts on files that fit no model. The other long files follow: last, one would leave a core idle.
+FIRST = (
+    "test_daemon",
+    "test_input",
+    "test_databases",
+    "test_init",
+    "test_cli",
+    "test_cluster",
+    "test_faults",
+)
 
 
 def pytest_collection_modifyitems(items):
-    """Run the longest files first, and then those with the most tests."""
+    """Run the files whose names start so, in that order, and then those with the most tests."""
     sizes = Counter(item.path for item in items)
-    place = {name: number for number, name in enumerate(LONGEST)}
-    items.sort(key=lambda item: (place.get(item.path.name, len(place)), -sizes[item.path]))
+
+    def place(path):
+        return next((number for number, start in enumerate(FIRST) if path.name.startswith(start)), len(FIRST))
+
+    items.sort(key=lambda item: (place(item.path), -sizes[item.path]))
 
 
 @pytest.fixture(scope="session")

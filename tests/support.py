@@ -18,6 +18,8 @@ from onwing.simulate.writer import simulate
 from onwing.stages.runner import run_stage
 
 SMALL = Simulation(aircraft=8, flights=140, sensors=7, seed=3)
+# About the least that has both its systems scored.
+TINY = Simulation(aircraft=4, flights=110, sensors=3)
 
 
 def simulated_fleet(folder, simulation=SMALL):

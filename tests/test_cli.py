@@ -14,7 +14,7 @@ import pytest
 from commands import ONWING, TOO_LATE, add_row, onwing, use_awkward_systems
 from filelock import FileLock
 from polars.testing import assert_frame_equal
-from support import SMALL, configure, dataset
+from support import TINY, configure, dataset, simulated_fleet
 
 from onwing.fleet import Fleet
 from onwing.graph import JOBS, STAGES
@@ -52,8 +52,8 @@ def statuses(folder):
 
 def test_demo_runs_everything_and_a_second_run_retrains_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    small = type("Small", (), {"aircraft": SMALL.aircraft, "__new__": lambda cls: SMALL})
-    monkeypatch.setattr("onwing.pipelines.commands.running.Simulation", small)
+    tiny = type("Tiny", (), {"aircraft": TINY.aircraft, "__new__": lambda cls: TINY})
+    monkeypatch.setattr("onwing.pipelines.commands.running.Simulation", tiny)
     first, folder = onwing("demo"), tmp_path / "demo-fleet"
     worst = exported(folder, "worklist").row(0, named=True)
     title, top, *_, last = first.stdout.splitlines()
@@ -151,8 +151,8 @@ def test_a_failed_gate_of_the_fleet_leaves_the_last_good_results(fleet_copy):
     assert piped.stderr.startswith("Warning: features is not current") and piped.stderr.count("\n") == 1
 
 
-def test_a_system_name_never_becomes_a_path(new_fleet):
-    folder = new_fleet.rename(new_fleet.with_name("a fleet #1, 100% é"))
+def test_a_system_name_never_becomes_a_path(tmp_path):
+    folder = simulated_fleet(tmp_path / "a fleet #1, 100% é", TINY)
     systems = use_awkward_systems(folder)
     result = onwing("run", folder, "--quick")
     assert f"Note: {systems[2]} is not scored" in result.stdout
@@ -163,7 +163,12 @@ def test_a_system_name_never_becomes_a_path(new_fleet):
 
 
 def test_nasas_engines_run_from_init_to_the_report(tmp_path):
-    onwing("init", dataset("cmapss/train_FD001.txt"), tmp_path / "fleet")
+    """Twenty of the training engines are enough to learn from."""
+    lines = dataset("cmapss/train_FD001.txt").read_text().splitlines(keepends=True)
+    (tmp_path / "train_FD001.txt").write_text("".join(line for line in lines if int(line.split()[0]) <= 20))
+    for name in ("test", "RUL"):
+        shutil.copy(dataset(f"cmapss/{name}_FD001.txt"), tmp_path)
+    onwing("init", tmp_path / "train_FD001.txt", tmp_path / "fleet")
     configure(tmp_path / "fleet", training={"folds": 3})
     result = onwing("run", tmp_path / "fleet", "--quick")
     assert exported(tmp_path / "fleet", "remaining_life")["upper"].max() == 125

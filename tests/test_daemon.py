@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -18,7 +17,8 @@ from dagster._core.definitions.run_request import InstigatorType
 from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepositoryOrigin
 from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, ScheduleInstigatorData
 from playwright.sync_api import expect
-from support import configure, next_flight, simulated_fleet
+from redis_server import free_port, listening
+from support import TINY, configure, next_flight, simulated_fleet
 
 from onwing.fleet import Fleet
 from onwing.freshness import Freshness
@@ -86,13 +86,12 @@ class Server:
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """A fleet that nothing but its schedule has run."""
-    folder = simulated_fleet(tmp_path_factory.mktemp("served") / "a fleet")
+def server(finished, tmp_path_factory):
+    """A fleet that nothing but its schedule has run. After ``finished``, its runs need compile nothing."""
+    folder = simulated_fleet(tmp_path_factory.mktemp("served") / "a fleet", TINY)
     systems = use_awkward_systems(folder)
     configure(folder, evaluation={"repeats": 1})
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     tracing = connections.tracing(log := folder.with_name("connections.log"))
 
     with dg.DagsterInstance.from_config(str(dagster_home(folder))) as history:
@@ -117,11 +116,6 @@ def server(tmp_path_factory):
     if tracing:
         assert "connect(" in log.read_text(), "strace saw nothing"
         assert not connections.beyond_loopback(connections.traced(log))
-
-
-def listening(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def miss_a_night(history):

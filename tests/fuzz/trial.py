@@ -117,7 +117,12 @@ def _filled_rows(file):
     with unpacked(file.path) as (content, _):
         lines = io.StringIO(content.read().decode(layout.encoding), newline="").readlines()
     rows = csv.reader(lines[layout.header_line - 1 :], delimiter=layout.separator)
-    words = {n: "".join(map(plain, row)) for n, row in enumerate(rows, layout.header_line)}
+    # The limit is the whole process's, and onwing is to be tried under the usual one.
+    usual = csv.field_size_limit(layout.size + 1)
+    try:
+        words = {n: "".join(map(plain, row)) for n, row in enumerate(rows, layout.header_line)}
+    finally:
+        csv.field_size_limit(usual)
     return {n for n, text in words.items() if text not in ("", words[layout.header_line])}
 
 

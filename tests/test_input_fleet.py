@@ -198,6 +198,12 @@ def test_contradictory_records_fail_their_gate_and_are_shown(tmp_path, expectati
     assert failed(error)[expectation].samples[0]["aircraft_id"] in str(error.value)
 
 
+def test_a_sensor_whose_name_holds_a_nul_is_named(tmp_path):
+    long = pl.DataFrame({"aircraft_id": "A", "time": utc(2026, 1, 5, 8), "sensor": ["egt\0"], "value": 1.0})
+    with pytest.raises(InputError, match=r"the sensor name 'egt\\x00' holds a NUL"):
+        load(tmp_path, readings=long)
+
+
 @pytest.mark.parametrize("other", ["model\nB,A320", "Model\nB,737"])
 def test_files_of_aircraft_must_agree_on_an_attribute(tmp_path, other):
     with pytest.raises(InputError, match=r"b\.csv spells or types the column"):

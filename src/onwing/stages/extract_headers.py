@@ -32,6 +32,9 @@ class Headers:
             self._add("units", [source] if source else sources, units)
 
     def _add(self, name: str, sources: list[str], more: list[Any]) -> None:
+        # Arrow cannot name a column so.
+        if name == "sensors" and sources and (odd := [sensor for sensor in more if "\0" in sensor]):
+            raise InputError(f"{sources[0]}: the sensor name {odd[0]!r} holds a NUL character. Rename it.")
         lists, joined = self._lists[name], {}
         for text in {lists.get(source, "[]") for source in sources}:
             joined[text] = json.dumps(list(dict.fromkeys(_items(text) + more)), ensure_ascii=False)

@@ -156,7 +156,9 @@ def measure(options: argparse.Namespace, size: float) -> Watch:
         with (fleet / "fleet.toml").open("a", encoding="utf-8") as settings:
             settings.write(f"\n[compute]\nmemory_gb = {options.memory_gb}\n")
     watch = Watch([ONWING, "run", fleet, "--quick", "--until", options.until])
-    stored = sum(path.stat().st_size for path in fleet.rglob("*") if path.is_file())
+    # Two stages share each shard of readings by a hard link.
+    files = (path.stat() for path in fleet.rglob("*") if path.is_file())
+    stored = sum({status.st_ino: status.st_size for status in files}.values())
     print(f"\n{simulation}: {rows * simulation.sensors:,} values, and a store of {stored / 1e9:.1f} GB\n")
     print("| Stage | Time | Peak memory |\n|---|---|---|")
     for stage, seconds in watch.seconds.items():
